@@ -1,0 +1,16 @@
+# The policy of a namespace that names none. It is compiled into gpuveil, and it supplies every field
+# that another policy leaves out. Apply an edited copy to change it for your cluster.
+apiVersion: gpuveil.io/v1alpha1
+kind: GpuPolicy
+metadata:
+  name: default
+spec:
+  taints:
+  - {key: nvidia.com/gpu, effect: NoSchedule, vendor: NVIDIA}
+  - {key: amd.com/gpu, effect: NoSchedule, vendor: AMD}
+  runtimeClassName: nvidia
+  setCudaVisibleDevices: true
+  extraResources: []
+  extraDeviceClasses: []
+  allowUnrequested: []
+  actions: {}

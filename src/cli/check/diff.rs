@@ -1,0 +1,41 @@
+//! A patch as a diff. It has no context lines: those would print the other variables, which may be
+//! secrets, into build logs.
+
+use std::io;
+
+use json_patch::PatchOperation;
+use serde_json::{Value, json};
+
+use super::report::PodResult;
+use crate::fault::field_path;
+use crate::manifest::to_yaml;
+
+pub fn lines(result: &PodResult) -> io::Result<Vec<String>> {
+    let object = &result.object;
+    let mut lines = Vec::new();
+    let mut last_parent = None;
+    for operation in &result.patch {
+        let Some((parent, field)) = operation.path().split_back() else { continue };
+        let holder = object.value.pointer(parent.as_str());
+        if last_parent.replace(parent) != Some(parent) {
+            let place = if parent.is_root() { object.kind.to_owned() } else { field_path(parent.as_str()) };
+            let name =
+                holder.and_then(|holder| holder["name"].as_str()).map(|name| format!(" ({name})")).unwrap_or_default();
+            lines.push(format!("@@ line {}: {place}{name} @@", object.line(operation.path().as_str())));
+        }
+
+        let old = object.value.pointer(operation.path().as_str());
+        let new = match operation {
+            PatchOperation::Add(add) => Some(&add.value),
+            PatchOperation::Replace(replace) => Some(&replace.value),
+            _ => None,
+        };
+        for (sign, value) in [('-', old), ('+', new)] {
+            let Some(value) = value else { continue };
+            let in_place =
+                if holder.is_some_and(Value::is_array) { json!([value]) } else { json!({field.decoded(): value}) };
+            lines.extend(to_yaml(&in_place).map_err(io::Error::other)?.lines().map(|line| format!("{sign} {line}")));
+        }
+    }
+    Ok(lines)
+}

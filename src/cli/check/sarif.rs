@@ -1,0 +1,49 @@
+//! `-o sarif`: SARIF 2.1.0. Routine changes are left out, since each result becomes an alert.
+
+use std::collections::BTreeSet;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::report::Report;
+use crate::engine::Action;
+use crate::manifest::Remark;
+
+const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub fn log(report: &Report) -> Value {
+    let rules: BTreeSet<_> = report.problems().map(|(_, located)| located.finding.rule).collect();
+    let rules: Vec<_> =
+        rules.into_iter().map(|rule| json!({"id": rule, "shortDescription": {"text": rule.summary()}})).collect();
+    let results = report.problems().map(|(result, located)| {
+        json!({
+            "ruleId": located.finding.rule,
+            "level": if located.finding.action == Action::Deny { "error" } else { "warning" },
+            "message": message(&located.finding.message),
+            "locations": locations(result.file, Some(located.line)),
+        })
+    });
+    let notification = |level, remark: &Remark| json!({"level": level, "message": message(&remark.message), "locations": locations(&remark.file, remark.line)});
+    let errors = report.errors.iter().map(|error| notification("error", error));
+    let notifications: Vec<_> = errors.chain(report.notes.iter().map(|note| notification("note", note))).collect();
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "gpuveil", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "invocations": [{"executionSuccessful": report.errors.is_empty(), "toolExecutionNotifications": notifications}],
+            "results": results.collect::<Vec<_>>(),
+        }],
+    })
+}
+
+/// Viewers make a link of `[text](target)`, which a container's name could spell.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace("](", "] (")})
+}
+
+fn locations(file: &str, line: Option<u32>) -> Value {
+    let uri = utf8_percent_encode(file.trim_start_matches("./"), ESCAPED_IN_URI).to_string();
+    let uri = if uri.starts_with('/') { format!("file://{uri}") } else { uri };
+    json!([{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line.unwrap_or(1)}}}])
+}

@@ -1,0 +1,146 @@
+//! `gpuveil serve`.
+
+use std::fs;
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use axum_server::Handle;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use prometheus_client::registry::Registry;
+use strum::VariantNames;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::{Level, info, warn};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use super::PolicyArgument;
+use crate::cluster::{self, Cluster};
+use crate::policy::{Mode, Policy};
+use crate::tls::{self, LocalCertificate};
+use crate::webhook::{self, Source, Webhook};
+
+/// The API server's pooled connections outlive a pod's removal from its Service.
+const LINGER_IN_POD: Duration = Duration::from_secs(5);
+const DRAIN: Duration = Duration::from_secs(10);
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Where to serve reviews, over TLS [default: 127.0.0.1:8443; in a pod, 0.0.0.0:8443]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+
+    /// Where to serve /healthz, /readyz and /metrics, over plain HTTP [default: nowhere; in a pod, 0.0.0.0:8080]
+    #[arg(long, value_name = "ADDR")]
+    admin_listen: Option<SocketAddr>,
+
+    /// A folder with tls.crt and tls.key, reloaded when they change [default: make a certificate for localhost]
+    #[arg(long, value_name = "DIR")]
+    tls_dir: Option<PathBuf>,
+
+    /// The cluster to take policies and facts from [default: none; in a pod, its own]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    #[command(flatten)]
+    policy: PolicyArgument,
+
+    /// The chart's defaultMode. It saves a look-up for each pod of an unlabelled namespace
+    #[arg(
+        long,
+        value_name = "MODE",
+        default_value = "disabled",
+        value_parser = PossibleValuesParser::new(Mode::VARIANTS).try_map(|mode| mode.parse::<Mode>())
+    )]
+    default_mode: Mode,
+
+    /// error, warn, info, or debug, which logs every review
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: Level,
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let policy = arguments.policy.load()?;
+    // Libraries stay quiet: their debug lines can hold whole objects.
+    let filter = Targets::new().with_target("gpuveil", arguments.log_level).with_default(Level::ERROR);
+    let format = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(io::stderr);
+    tracing_subscriber::registry().with(format).with(filter).init();
+    tokio::runtime::Runtime::new()?.block_on(serve(arguments, Arc::new(policy)))
+}
+
+async fn serve(arguments: Arguments, policy: Arc<Policy>) -> anyhow::Result<()> {
+    let in_pod = cluster::is_in_pod();
+    let host = if in_pod { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
+    let listener = bind(arguments.listen.unwrap_or((host, 8443).into()), "--listen")?;
+    let admin_address = arguments.admin_listen.or(in_pod.then(|| (host, 8080).into()));
+    let admin_listener = admin_address.map(|address| bind(address, "--admin-listen")).transpose()?;
+    let address = listener.local_addr()?;
+
+    let mut registry = Registry::with_prefix("gpuveil");
+    let source = match cluster::connect(arguments.kubeconfig.as_deref()).await? {
+        Some(client) => Source::Cluster(Cluster::start(client, policy, arguments.default_mode, &mut registry)),
+        None => Source::Standalone(policy),
+    };
+    let standalone = matches!(source, Source::Standalone(_));
+    let webhook = Webhook::new(source, registry);
+
+    let (tls, saved_certificate) = match arguments.tls_dir {
+        Some(folder) => (tls::from_folder(folder).await?, None),
+        None => {
+            let local = LocalCertificate::new(address.ip()).await?;
+            (local.config, save_certificate(&local.pem, address.port()))
+        }
+    };
+
+    let handle = Handle::new();
+    tokio::spawn(end_on_signal(handle.clone(), if in_pod { LINGER_IN_POD } else { Duration::ZERO })?);
+    let admin = admin_listener.as_ref().map(TcpListener::local_addr).transpose()?.map(tracing::field::display);
+    info!(version = env!("CARGO_PKG_VERSION"), listen = %address, admin_listen = admin, standalone, "serving");
+    if standalone {
+        print_invitation(address, saved_certificate.as_deref());
+    }
+    if let Some(listener) = admin_listener {
+        tokio::spawn(webhook::serve_plain(listener, webhook::admin_routes(&webhook), Handle::new()));
+    }
+    Ok(webhook::serve_tls(listener, tls, webhook::review_routes(&webhook), handle).await?)
+}
+
+fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address).with_context(|| format!("could not listen on {address} (choose another with {flag})"))
+}
+
+/// Named by port, so that two servers in one folder keep their own.
+fn save_certificate(pem: &str, port: u16) -> Option<String> {
+    let path = format!("certs/localhost-{port}.crt");
+    let saved = fs::create_dir_all("certs").and_then(|()| fs::write(&path, pem));
+    saved.inspect_err(|error| warn!(path, %error, "could not save the certificate for clients")).ok().map(|()| path)
+}
+
+fn print_invitation(mut address: SocketAddr, certificate: Option<&str>) {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let trust = certificate.map_or("--insecure".into(), |path| format!("--cacert {path}"));
+    let _ = writeln!(
+        io::stdout(),
+        "gpuveil is standing alone, with no cluster. Try it from the project's folder:\n\n  \
+         curl -sS {trust} -H 'Content-Type: application/json' -d @examples/review.json https://{address}/mutate\n\n\
+         The patch comes back in base64. For the same in words, put /audit in place of /mutate."
+    );
+}
+
+fn end_on_signal(handle: Handle<SocketAddr>, linger: Duration) -> io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => tokio::time::sleep(linger).await,
+            _ = interrupt.recv() => {}
+        }
+        info!("shutting down");
+        handle.graceful_shutdown(Some(DRAIN));
+    })
+}

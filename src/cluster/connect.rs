@@ -1,0 +1,39 @@
+//! Finding the API server. `~/.kube/config` is never used: a trial run must not reach a real cluster.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::{Client, Config};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("could not use the kubeconfig {}", .0.display())]
+    Kubeconfig(PathBuf, #[source] KubeconfigError),
+    #[error("could not use the pod's service account")]
+    ServiceAccount(#[from] InClusterError),
+    #[error("could not set up the Kubernetes client")]
+    Client(#[from] kube::Error),
+}
+
+pub fn is_in_pod() -> bool {
+    std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+}
+
+/// Nothing if there is no cluster to talk to.
+pub async fn connect(kubeconfig: Option<&Path>) -> Result<Option<Client>, ConnectError> {
+    let mut config = match kubeconfig {
+        Some(path) => {
+            let load = async || {
+                Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await
+            };
+            load().await.map_err(|error| ConnectError::Kubeconfig(path.into(), error))?
+        }
+        None if is_in_pod() => Config::incluster()?,
+        None => return Ok(None),
+    };
+    config.connect_timeout = Some(Duration::from_secs(5));
+    // Watches back off by themselves, and a look-up has no time to.
+    config.default_retry = false;
+    Ok(Some(config.try_into()?))
+}

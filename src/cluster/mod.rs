@@ -1,0 +1,81 @@
+//! Watches and look-ups that supply policies and facts.
+
+mod connect;
+mod lookup;
+mod metrics;
+mod policies;
+mod status;
+mod stores;
+mod watch;
+
+use std::sync::Arc;
+
+use kube::Client;
+use prometheus_client::registry::Registry;
+use tokio::sync::Notify;
+
+pub use connect::{ConnectError, connect, is_in_pod};
+pub use lookup::deadline;
+
+use crate::engine::{Answers, Facts, Nodes, RuntimeClasses};
+use crate::policy::{Mode, Policy};
+use metrics::Metrics;
+use stores::{Namespaces, Policies};
+use watch::Cache;
+
+pub struct Cluster {
+    client: Client,
+    /// Serves the namespaces that name no policy, while no GpuPolicy is called `default`.
+    fallback: Arc<Policy>,
+    /// What a namespace without the mode label gets.
+    default_mode: Mode,
+    policies: Cache<Policies>,
+    namespaces: Cache<Namespaces>,
+    runtime_classes: Cache<RuntimeClasses>,
+    nodes: Cache<Nodes>,
+    /// Rung when some policy's status may have become untrue.
+    status_is_due: Notify,
+    metrics: Metrics,
+}
+
+impl Cluster {
+    /// Starts the watches, and returns without waiting for them.
+    pub fn start(client: Client, fallback: Arc<Policy>, default_mode: Mode, registry: &mut Registry) -> Arc<Self> {
+        let metrics = Metrics::register(registry);
+        let cluster = Arc::new(Self {
+            client,
+            fallback,
+            default_mode,
+            policies: Cache::new(&metrics),
+            namespaces: Cache::new(&metrics),
+            runtime_classes: Cache::new(&metrics),
+            nodes: Cache::new(&metrics),
+            status_is_due: Notify::new(),
+            metrics,
+        });
+        let this = Arc::clone(&cluster);
+        tokio::spawn(async move {
+            let ring = || this.status_is_due.notify_one();
+            tokio::join!(
+                this.policies.follow(&this.client, ring),
+                this.runtime_classes.follow(&this.client, ring),
+                this.namespaces.follow(&this.client, || {}),
+                this.nodes.follow(&this.client, || {}),
+                this.keep_statuses(),
+            )
+        });
+        cluster
+    }
+
+    /// The kinds whose first list has not arrived. Once it has, a cache serves through any outage.
+    pub fn unsynced(&self) -> impl Iterator<Item = &'static str> {
+        [self.policies.unsynced(), self.namespaces.unsynced(), self.runtime_classes.unsynced(), self.nodes.unsynced()]
+            .into_iter()
+            .flatten()
+    }
+
+    pub fn with_facts<T>(&self, answers: &Answers, read: impl FnOnce(Facts) -> T) -> T {
+        let (nodes, runtime_classes) = (self.nodes.read(), self.runtime_classes.read());
+        read(Facts { nodes: &nodes, runtime_classes: Some(&runtime_classes), answers })
+    }
+}

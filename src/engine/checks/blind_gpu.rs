@@ -1,0 +1,43 @@
+//! `blind-gpu`: CUDA numbers a container's own GPUs from 0, and stops reading CUDA_VISIBLE_DEVICES at
+//! the first item that is none of them. If that is the first, the program finds no GPU while it holds one.
+
+use crate::engine::hit::Hit;
+use crate::engine::member::Holding;
+use crate::engine::requests::Meaning;
+use crate::engine::subject::Subject;
+use crate::pod::Variable;
+use crate::text::{Quoted, counted};
+
+pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
+    let hits = subject.holding(Holding::Nvidia).filter_map(|member| {
+        // The last entry wins, and `keep-allocation` removes empty ones.
+        let entry = member.container.env.entries(Variable::Cuda).filter(|entry| entry.literal() != Some("")).last()?;
+        let value = entry.literal()?;
+        // Where the quantity is memory or a share, it is still no less than the number of devices.
+        let count = member.requested(Meaning::Nvidia).fold(0, |sum: u64, (_, count)| sum.saturating_add(count));
+        (!may_select_a_gpu(value, count)).then(|| {
+            Hit::on(
+                member,
+                &format!("/env/{}", entry.index),
+                format!(
+                    "{}={} hides the {} requested, so CUDA will find none",
+                    Variable::Cuda,
+                    Quoted(value),
+                    counted(count, "GPU")
+                ),
+                "Delete it from env, or count from 0: a container's first GPU is always 0.",
+            )
+        })
+    });
+    hits.collect()
+}
+
+fn may_select_a_gpu(value: &str, count: u64) -> bool {
+    let first = value.split(',').next().unwrap_or_default().trim();
+    let digits =
+        first.strip_prefix('+').unwrap_or(first).split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+    first.starts_with("GPU-")
+        || first.starts_with("MIG-")
+        || first.contains("$(")
+        || digits.parse().is_ok_and(|index: u64| index < count)
+}

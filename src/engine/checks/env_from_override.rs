@@ -1,0 +1,41 @@
+//! `env-from-override`: `envFrom` beats the device plugin's NVIDIA_VISIBLE_DEVICES, and no patch can
+//! restore the plugin's value. A prefix is glued to each key, so `NVIDIA_` could spell the name too.
+
+use crate::engine::facts::Answer;
+use crate::engine::hit::Hit;
+use crate::engine::lookups::whole_sources;
+use crate::engine::member::Holding;
+use crate::engine::subject::Subject;
+use crate::pod::Variable;
+use crate::text::Quoted;
+
+pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
+    let variable = Variable::Nvidia;
+    let mut hits = Vec::new();
+    for member in subject.holding(Holding::Nvidia) {
+        for (index, source) in member.container.env_from.indexed() {
+            if !source.prefix.is_empty() && variable.name().starts_with(&*source.prefix) {
+                hits.push(Hit::on(
+                    member,
+                    &format!("/envFrom/{index}/prefix"),
+                    format!(
+                        "the envFrom prefix {} could spell {variable} and override the GPUs that the cluster assigns",
+                        Quoted(&source.prefix)
+                    ),
+                    "Use another prefix, or list the variables under env.",
+                ));
+            }
+        }
+        for (index, kind, name) in whole_sources(member) {
+            if let Some(Answer::HoldsVariable(true)) = subject.facts.answer(kind, name) {
+                hits.push(Hit::on(
+                    member,
+                    &format!("/envFrom/{index}"),
+                    format!("envFrom takes the {kind:?} {}, whose key {variable} would override the GPUs that the cluster assigns", Quoted(name)),
+                    "Delete that key.",
+                ));
+            }
+        }
+    }
+    hits
+}

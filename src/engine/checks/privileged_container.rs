@@ -1,0 +1,35 @@
+//! `privileged-container`: the runtime gives a privileged container every device of its node,
+//! whatever its variables say. That matters only in a pod that can reach a GPU node.
+
+use crate::engine::hit::Hit;
+use crate::engine::member::Role;
+use crate::engine::subject::Subject;
+
+pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
+    let mut privileged = subject.restricted().filter(|member| member.container.is_privileged()).peekable();
+    if privileged.peek().is_none() || !can_reach_gpu_node(subject) {
+        return Vec::new();
+    }
+    let hits = privileged.map(|member| {
+        let fix = match member.role {
+            Role::Ephemeral => "Use kubectl debug with --profile=general or --profile=netadmin.",
+            _ if subject.is_gpu_pod() => "Remove it from securityContext, or ask your cluster admin for an exception (allowUnrequested).",
+            _ => "Remove it from securityContext, keep the pod off GPU nodes, or ask your cluster admin for an exception.",
+        };
+        Hit::on(member, "/securityContext/privileged", "\"privileged: true\" gives access to every GPU on the node, requested or not", fix)
+    });
+    hits.collect()
+}
+
+fn can_reach_gpu_node(subject: &Subject) -> bool {
+    let (policy, node_name) = (subject.policy, &subject.spec.node_name);
+    if subject.is_gpu_pod() {
+        return true;
+    }
+    if let Some(node) = subject.facts.node(node_name) {
+        return node.is_gpu_node(policy);
+    }
+    let takes_it = |node| subject.blocking_taint(node).is_none() && subject.selects(node) && node.is_gpu_node(policy);
+    policy.taints.iter().any(|taint| subject.tolerations().any(|toleration| taint.is_touched_by(toleration)))
+        || (node_name.is_empty() && subject.facts.nodes.iter().any(takes_it))
+}

@@ -1,0 +1,90 @@
+//! `unschedulable`: nodes advertise the pod's GPU resource, but none could take it even if it were
+//! empty. Only a warning, because an autoscaler may add a node that can.
+
+use std::collections::BTreeMap;
+
+use crate::engine::hit::Hit;
+use crate::engine::member::Role;
+use crate::engine::nodes::Node;
+use crate::engine::subject::Subject;
+use crate::text::Quoted;
+
+pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
+    let is_bound = !subject.spec.node_name.is_empty();
+    if !subject.is_gpu_pod() || (is_bound && subject.pinned_node().is_none()) {
+        return Vec::new();
+    }
+    let pinned = subject.pinned_node();
+    let nodes = || pinned.into_iter().chain(subject.facts.nodes.iter().take_while(|_| !is_bound));
+    // A name that no node has may be translated by another scheduler, or belong to an empty node pool.
+    let mut needs = needs(subject);
+    needs.retain(|name, _| nodes().any(|node| node.resources.contains_key(*name)));
+    let Some(first) = needs.keys().next() else { return Vec::new() };
+
+    let has = |node: &Node, name: &str| node.resources.get(name).copied().unwrap_or(0);
+    let shortage =
+        |node: &Node| needs.iter().find(|(name, count)| has(node, name) < **count).map(|(name, count)| (*name, *count));
+    let selected =
+        || nodes().filter(|node| needs.keys().any(|name| node.resources.contains_key(*name)) && subject.selects(node));
+    let blocking_taint = |node| subject.blocking_taint(node).filter(|_| !is_bound);
+    let large_enough = || selected().filter(|node| shortage(node).is_none());
+    if large_enough().any(|node| blocking_taint(node).is_none()) {
+        return Vec::new();
+    }
+
+    let members = subject
+        .members
+        .iter()
+        .filter(|member| needs.keys().any(|name| member.requests.get(name).is_some_and(|request| request.count > 0)));
+    let hit = if let Some(taint) = large_enough().find_map(blocking_taint) {
+        let cause = format!(
+            "the pod will wait, because each node with enough {} has a taint that it does not tolerate, such as {taint}",
+            Quoted(first)
+        );
+        Hit::new(
+            members,
+            "/spec/tolerations",
+            cause,
+            "Add a toleration for it, or ask your cluster admin to add it to the GpuPolicy.",
+        )
+    } else if let Some((name, count)) = selected().find_map(shortage) {
+        let most = selected().map(|node| has(node, name)).max().unwrap_or(0);
+        let cause = if most < count {
+            format!(
+                "the pod will wait, because it needs {count} of {} on one node, and the largest that it may use has {most}",
+                Quoted(name)
+            )
+        } else {
+            "the pod will wait, because no one node has all the kinds of GPU that it requests".into()
+        };
+        let pointer = members.clone().next().map(|member| member.pointer("/resources")).unwrap_or_default();
+        Hit::new(members, pointer, cause, "Request fewer, or split the work over several pods.")
+    } else {
+        let pointer = if subject.spec.node_selector.is_empty() { "/spec/affinity" } else { "/spec/nodeSelector" };
+        let cause = format!(
+            "the pod will wait, because its nodeSelector or affinity rules out every node that has {}",
+            Quoted(first)
+        );
+        Hit::new(members, pointer, cause, "Compare them with: kubectl get nodes --show-labels")
+    };
+    vec![hit]
+}
+
+/// The most of each GPU resource that the pod uses at one time, counted as the scheduler does.
+fn needs<'a>(subject: &Subject<'a>) -> BTreeMap<&'a str, u64> {
+    let (mut running, mut peak) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, u64>::new());
+    for member in &subject.members {
+        for (name, request) in
+            member.requests.iter().filter(|(_, request)| request.count > 0 && request.meaning.vendor().is_some())
+        {
+            let beside = running.entry(*name).or_default();
+            let total = beside.saturating_add(request.count);
+            if member.role != Role::Init {
+                *beside = total;
+            }
+            let peak = peak.entry(*name).or_default();
+            *peak = total.max(*peak);
+        }
+    }
+    peak
+}

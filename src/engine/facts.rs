@@ -1,0 +1,115 @@
+//! What the engine knows of the cluster.
+
+use std::collections::{BTreeMap, HashMap};
+
+use k8s_openapi::api::node::v1 as api;
+use serde_json::Value;
+use strum::IntoStaticStr;
+
+use super::nodes::{Node, Nodes};
+use crate::pod::{Text, Toleration, Variable};
+
+#[derive(Clone, Copy)]
+pub struct Facts<'a> {
+    pub nodes: &'a Nodes,
+    /// Where none are known, every class is taken to exist.
+    pub runtime_classes: Option<&'a RuntimeClasses>,
+    pub answers: &'a Answers,
+}
+
+impl Facts<'static> {
+    /// For a server that stands alone.
+    pub const NONE: Self = Self { nodes: &Nodes::new(), runtime_classes: None, answers: &Answers::new() };
+}
+
+impl<'a> Facts<'a> {
+    pub(super) fn answer(self, kind: LookupKind, name: &str) -> Option<&'a Answer> {
+        self.answers.get(&Lookup { kind, name: name.to_owned() })
+    }
+
+    pub(super) fn node(self, name: &str) -> Option<&'a Node> {
+        self.nodes.get(name).or_else(|| match self.answer(LookupKind::Node, name)? {
+            Answer::Node(node) => Some(node),
+            _ => None,
+        })
+    }
+
+    pub(super) fn runtime_class(self, name: &str) -> Option<&'a RuntimeClass> {
+        static PLAIN: RuntimeClass = RuntimeClass { tolerations: Vec::new(), node_selector: BTreeMap::new() };
+        self.runtime_classes.map_or(Some(&PLAIN), |classes| classes.get(name))
+    }
+}
+
+pub type RuntimeClasses = HashMap<String, RuntimeClass>;
+
+/// What the API server merges into a pod that names the class.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RuntimeClass {
+    pub(super) tolerations: Vec<Toleration<'static>>,
+    pub(super) node_selector: BTreeMap<String, String>,
+}
+
+impl From<api::RuntimeClass> for RuntimeClass {
+    fn from(class: api::RuntimeClass) -> Self {
+        let scheduling = class.scheduling.unwrap_or_default();
+        let text = |field: Option<String>| Text::from(field.unwrap_or_default());
+        let tolerations = scheduling.tolerations.into_iter().flatten().map(|toleration| Toleration {
+            key: text(toleration.key),
+            operator: text(toleration.operator),
+            value: text(toleration.value),
+            effect: text(toleration.effect),
+        });
+        Self { tolerations: tolerations.collect(), node_selector: scheduling.node_selector.unwrap_or_default() }
+    }
+}
+
+/// An object that a pod refers to. All but nodes are in the pod's namespace.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Lookup {
+    pub kind: LookupKind,
+    pub name: String,
+}
+
+/// Named as the objects' kinds are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
+pub enum LookupKind {
+    Node,
+    ResourceClaim,
+    ResourceClaimTemplate,
+    ConfigMap,
+    Secret,
+}
+
+/// A look-up without an answer was not made, and is not held against the pod.
+pub type Answers = BTreeMap<Lookup, Answer>;
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Node(Node),
+    DeviceClasses(Vec<String>),
+    /// Whether a ConfigMap or Secret has the key NVIDIA_VISIBLE_DEVICES.
+    HoldsVariable(bool),
+    Missing,
+    Failed,
+}
+
+impl Answer {
+    /// Reads a ResourceClaim or its template, of any API version.
+    pub fn from_claim(object: &Value) -> Self {
+        let requests = ["/spec/devices/requests", "/spec/spec/devices/requests"].map(|at| object.pointer(at));
+        let requests = requests.into_iter().flatten().filter_map(Value::as_array).flatten();
+        let choices = requests.flat_map(|request| {
+            [request, &request["exactly"]].into_iter().chain(request["firstAvailable"].as_array().into_iter().flatten())
+        });
+        Self::DeviceClasses(
+            choices.filter_map(|choice| choice["deviceClassName"].as_str()).map(str::to_owned).collect(),
+        )
+    }
+
+    /// Reads a ConfigMap or a Secret.
+    pub fn from_keys(object: &Value) -> Self {
+        Self::HoldsVariable(
+            ["data", "stringData"].iter().any(|field| object[field].get(Variable::Nvidia.name()).is_some()),
+        )
+    }
+}

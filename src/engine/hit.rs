@@ -1,0 +1,124 @@
+//! One thing that a rule found, and how a rule's hits become its one finding.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use super::member::Member;
+use super::subject::Subject;
+use super::verdict::{Action, Finding, Rule};
+use crate::text::Quoted;
+
+/// How every message tells an author to get a GPU.
+macro_rules! request_a_gpu {
+    () => {
+        "put \"nvidia.com/gpu: 1\" under resources.limits"
+    };
+}
+pub(super) use request_a_gpu;
+
+// The API server cuts warnings to 256 characters when there are many, so messages stay short.
+const MOST_CAUSES: usize = 3;
+const NAME_BUDGET: usize = 48;
+
+pub struct Hit<'a> {
+    /// Places in `Subject::members`.
+    pub members: Vec<usize>,
+    pub pointer: String,
+    /// Reads the same after one container's name and after several.
+    pub cause: Cow<'static, str>,
+    pub fix: Cow<'static, str>,
+    /// What, beside the cause, tells this hit from one that the pod had before an update.
+    pub evidence: Vec<&'a str>,
+}
+
+impl<'a> Hit<'a> {
+    pub fn new<'m>(
+        members: impl IntoIterator<Item = &'m Member<'m>>,
+        pointer: impl Into<String>,
+        cause: impl Into<Cow<'static, str>>,
+        fix: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        let members = members.into_iter().map(|member| member.place).collect();
+        Self { members, pointer: pointer.into(), cause: cause.into(), fix: fix.into(), evidence: Vec::new() }
+    }
+
+    /// A hit on a field of one container.
+    pub fn on(
+        member: &Member,
+        field: &str,
+        cause: impl Into<Cow<'static, str>>,
+        fix: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self::new([member], member.pointer(field), cause, fix)
+    }
+
+    pub fn with_evidence(self, evidence: impl Into<Vec<&'a str>>) -> Self {
+        Self { evidence: evidence.into(), ..self }
+    }
+}
+
+pub fn finding(subject: &Subject, rule: Rule, action: Action, hits: &[Hit]) -> Option<Finding> {
+    let pointer = hits.first()?.pointer.clone();
+    let mut causes: Vec<(&Hit, Vec<usize>)> = Vec::new();
+    let mut left_out = 0;
+    for hit in hits {
+        match causes.iter().position(|(first, _)| first.cause == hit.cause) {
+            Some(known) => causes[known].1.extend(&hit.members),
+            None if causes.len() < MOST_CAUSES => causes.push((hit, hit.members.clone())),
+            None => left_out += 1,
+        }
+    }
+
+    let mut message = String::with_capacity(256);
+    let _ = write!(message, "[{}] ", rule.id());
+    let mut fixes: Vec<&str> = Vec::new();
+    for (hit, members) in causes {
+        if !fixes.is_empty() {
+            message.push_str("; ");
+        }
+        write_containers(&mut message, &names(subject, members));
+        let _ = write!(message, ": {}", hit.cause);
+        if !fixes.contains(&&*hit.fix) {
+            fixes.push(&hit.fix);
+        }
+    }
+    if left_out > 0 {
+        let _ = write!(message, "; and {left_out} more");
+    }
+    message.push('.');
+    for fix in fixes {
+        let _ = write!(message, " {fix}");
+    }
+
+    let members = hits.iter().flat_map(|hit| hit.members.iter().copied()).collect();
+    let containers = names(subject, members).into_iter().map(str::to_owned).collect();
+    Some(Finding { rule, action, containers, message, pointer })
+}
+
+fn names<'a>(subject: &Subject<'a>, mut places: Vec<usize>) -> Vec<&'a str> {
+    places.sort_unstable();
+    places.dedup();
+    places.into_iter().map(|place| subject.members[place].name()).collect()
+}
+
+fn write_containers(message: &mut String, names: &[&str]) {
+    message.push_str(match names.len() {
+        0 => "this pod",
+        1 => "container ",
+        _ => "containers ",
+    });
+    let start = message.len();
+    for (shown, name) in names.iter().enumerate() {
+        let remaining = names.len() - shown;
+        if shown > 0 && remaining > 1 && message.len() - start + name.len() > NAME_BUDGET {
+            let _ = write!(message, " and {remaining} more");
+            return;
+        }
+        let separator = match (shown, remaining) {
+            (0, _) => "",
+            (_, 1) => " and ",
+            _ => ", ",
+        };
+        let _ = write!(message, "{separator}{}", Quoted(name));
+    }
+}

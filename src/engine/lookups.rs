@@ -1,0 +1,48 @@
+//! The objects that must be fetched before a pod can be judged. An ordinary pod needs none.
+
+use std::collections::BTreeSet;
+
+use super::facts::{Facts, Lookup, LookupKind};
+use super::member::{Holding, Member};
+use super::question::{Question, Scope};
+use super::subject::Subject;
+use crate::policy::{Check, CheckAction, Policy};
+
+pub fn lookups(question: &Question, policy: &Policy, facts: Facts) -> BTreeSet<Lookup> {
+    let spec = &question.pod.spec;
+    let has_env_from =
+        || spec.init_containers.iter().chain(spec.containers.iter()).any(|container| !container.env_from.is_empty());
+    if question.is_left_alone() || (spec.resource_claims.is_empty() && spec.node_name.is_empty() && !has_env_from()) {
+        return BTreeSet::new();
+    }
+
+    let subject = Subject::new(question, policy, facts);
+    let mut wanted = Vec::new();
+    for claim in subject.spec.resource_claims.iter() {
+        wanted.push((LookupKind::ResourceClaim, &*claim.resource_claim_name));
+        wanted.push((LookupKind::ResourceClaimTemplate, &*claim.resource_claim_template_name));
+    }
+    if question.scope != Scope::Changes && question.is_creation() {
+        if facts.nodes.get(&spec.node_name).is_none() {
+            wanted.push((LookupKind::Node, &spec.node_name));
+        }
+        if policy.action(Check::EnvFromOverride) != CheckAction::Ignore {
+            wanted.extend(subject.holding(Holding::Nvidia).flat_map(whole_sources).map(|(_, kind, name)| (kind, name)));
+        }
+    }
+    wanted
+        .into_iter()
+        .filter(|(_, name)| !name.is_empty())
+        .map(|(kind, name)| Lookup { kind, name: name.to_owned() })
+        .collect()
+}
+
+/// The ConfigMaps and Secrets whose keys become the container's variables as they are, with their place in `envFrom`.
+pub(super) fn whole_sources<'a>(member: &Member<'a>) -> impl Iterator<Item = (usize, LookupKind, &'a str)> + use<'a> {
+    let unprefixed = member.container.env_from.indexed().filter(|(_, source)| source.prefix.is_empty());
+    unprefixed.flat_map(|(index, source)| {
+        [(LookupKind::ConfigMap, &source.config_map_ref), (LookupKind::Secret, &source.secret_ref)]
+            .into_iter()
+            .filter_map(move |(kind, reference)| Some((index, kind, &*reference.get()?.name)))
+    })
+}

@@ -1,0 +1,77 @@
+//! What the engine is asked.
+
+use crate::pod::Pod;
+
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub pod: &'a Pod<'a>,
+    pub occasion: Occasion<'a>,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Copy)]
+pub enum Occasion<'a> {
+    /// A new pod, or a template, which stands for the pods that its controller will create.
+    Create(Creator),
+    /// An edit of a stored pod. Nothing is changed, and only what the old pod lacked is found.
+    Update { old: &'a Pod<'a> },
+    /// New ephemeral containers. The API server discards the rest of the request, so the rest is read from `old`.
+    Debug { old: &'a Pod<'a> },
+}
+
+/// Who creates the pod. Owner references and annotations prove nothing alone: any author can write them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Creator {
+    DaemonSet,
+    /// A node that reports a static pod, which runs whatever we answer.
+    Kubelet,
+    Anyone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// The changes and their warnings.
+    Changes,
+    /// The checks, on a pod that can no longer be changed.
+    Checks,
+    /// The changes, then the checks on the pod as they would leave it.
+    Everything,
+}
+
+impl Creator {
+    /// The controller of a built-in workload.
+    pub fn of_template(kind: &str) -> Self {
+        if kind == "DaemonSet" { Self::DaemonSet } else { Self::Anyone }
+    }
+
+    pub fn identify(username: &str, pod: &Pod) -> Self {
+        // The second name is the controller manager's when it does not use service accounts.
+        let runs_daemon_sets = matches!(
+            username,
+            "system:serviceaccount:kube-system:daemon-set-controller" | "system:kube-controller-manager"
+        );
+        if runs_daemon_sets && pod.metadata.owner_references.iter().any(|owner| owner.kind == "DaemonSet") {
+            Self::DaemonSet
+        } else if username.starts_with("system:node:")
+            && pod.metadata.annotations.get("kubernetes.io/config.mirror").is_some()
+        {
+            Self::Kubelet
+        } else {
+            Self::Anyone
+        }
+    }
+}
+
+impl Question<'_> {
+    pub fn is_left_alone(&self) -> bool {
+        matches!(self.occasion, Occasion::Create(Creator::Kubelet))
+    }
+
+    pub fn is_creation(&self) -> bool {
+        matches!(self.occasion, Occasion::Create(_))
+    }
+
+    pub(super) fn makes_changes(&self) -> bool {
+        self.scope != Scope::Checks && !matches!(self.occasion, Occasion::Update { .. })
+    }
+}

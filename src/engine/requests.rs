@@ -1,0 +1,103 @@
+//! The table of resource names and device classes: which give a GPU, and whose.
+
+use std::sync::LazyLock;
+
+use wildmatch::WildMatch;
+
+use crate::policy::{Policy, Vendor};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// A GPU that may be handed over through NVIDIA_VISIBLE_DEVICES.
+    Nvidia,
+    /// A device that arrives another way. With a vendor, it is a GPU.
+    Other(Option<Vendor>),
+    /// Sizes a GPU request, and allocates nothing by itself.
+    Companion,
+    /// Under `nvidia.com`, and known to be no GPU.
+    NoGpu,
+    /// Under `nvidia.com`, and not in the table: a renamed GPU, a virtual machine's, or a network card.
+    Unknown,
+}
+
+impl Meaning {
+    pub fn vendor(self) -> Option<Vendor> {
+        match self {
+            Self::Nvidia => Some(Vendor::Nvidia),
+            Self::Other(vendor) => vendor,
+            Self::Companion | Self::NoGpu | Self::Unknown => None,
+        }
+    }
+}
+
+/// The first row that matches applies.
+const RESOURCES: &[(Meaning, &[&str])] = &[
+    (Meaning::Nvidia, &["nvidia.com/gpu", "nvidia.com/gpu.shared", "nvidia.com/mig-*"]),
+    (Meaning::Nvidia, &["volcano.sh/vgpu-number", "volcano.sh/gpu-number", "volcano.sh/gpu-memory"]),
+    (Meaning::Nvidia, &["koordinator.sh/gpu", "koordinator.sh/gpu.shared", "koordinator.sh/gpu-core"]),
+    (Meaning::Nvidia, &["koordinator.sh/gpu-memory", "koordinator.sh/gpu-memory-ratio"]),
+    // Koordinator's deprecated names.
+    (Meaning::Nvidia, &["kubernetes.io/gpu", "kubernetes.io/gpu-core"]),
+    (Meaning::Nvidia, &["kubernetes.io/gpu-memory", "kubernetes.io/gpu-memory-ratio"]),
+    (Meaning::Nvidia, &["aliyun.com/gpu-mem", "aliyun.com/gpu-count"]),
+    (Meaning::Nvidia, &["tencent.com/vcuda-core", "tencent.com/vcuda-memory"]),
+    (Meaning::Companion, &["nvidia.com/gpumem*", "nvidia.com/gpucores", "amd.com/gpumem*", "amd.com/gpucores"]),
+    (Meaning::Companion, &["volcano.sh/vgpu-memory*", "volcano.sh/vgpu-cores"]),
+    (Meaning::Other(Some(Vendor::Nvidia)), &[KATA_GPU]),
+    (Meaning::Other(Some(Vendor::Amd)), &["amd.com/gpu", "amd.com/*_nps*"]),
+    (Meaning::Other(Some(Vendor::Intel)), &["gpu.intel.com/*"]),
+    (Meaning::Other(Some(Vendor::Hygon)), &["hygon.com/dcunum"]),
+    (Meaning::Other(Some(Vendor::Iluvatar)), &["iluvatar.ai/*-vgpu"]),
+    (Meaning::Other(Some(Vendor::MetaX)), &["metax-tech.com/gpu", "metax-tech.com/sgpu"]),
+    (Meaning::Other(Some(Vendor::MooreThreads)), &["mthreads.com/vgpu"]),
+    (Meaning::Other(Some(Vendor::Biren)), &["birentech.com/gpu"]),
+    (Meaning::NoGpu, &["nvidia.com/hostdev", "nvidia.com/mlnxnics", "nvidia.com/sriovlegacy"]),
+    (Meaning::NoGpu, &["nvidia.com/nvswitch", "nvidia.com/priority"]),
+    (Meaning::Unknown, &["nvidia.com/*"]),
+];
+
+const DEVICE_CLASSES: &[(Vendor, &[&str])] = &[
+    (Vendor::Nvidia, &["gpu.nvidia.com", "mig.nvidia.com", "vfio.gpu.nvidia.com"]),
+    (Vendor::Amd, &["gpu.amd.com"]),
+    (Vendor::Intel, &["gpu.intel.com", "gpu-vfio.intel.com"]),
+];
+
+/// A GPU passed through to a Kata virtual machine.
+pub const KATA_GPU: &str = "nvidia.com/pgpu";
+
+static PATTERNS: LazyLock<Vec<(WildMatch, Meaning)>> = LazyLock::new(|| {
+    RESOURCES.iter().flat_map(|(meaning, names)| names.iter().map(|name| (WildMatch::new(name), *meaning))).collect()
+});
+
+/// Nothing for a resource that has no bearing on GPUs.
+pub fn meaning(name: &str, policy: &Policy) -> Option<Meaning> {
+    if !is_extended(name) {
+        return None;
+    }
+    let listed = match name.strip_prefix("deviceclass.resource.kubernetes.io/") {
+        Some(class) => Some(Meaning::Other(class_vendor(class, policy))),
+        None => PATTERNS.iter().find_map(|(pattern, meaning)| pattern.matches(name).then_some(*meaning)),
+    };
+    // A wide pattern such as `nvidia.com/*` must not make a GPU of a network card: its container
+    // would keep the image's NVIDIA_VISIBLE_DEVICES=all. Only the exact name overrules the table.
+    let is_extra = policy.extra_resources.iter().any(|glob| match listed {
+        None | Some(Meaning::Unknown) => glob.matches(name),
+        Some(Meaning::Companion) => false,
+        Some(_) => glob.as_str() == name,
+    });
+    if is_extra { Some(Meaning::Nvidia) } else { listed }
+}
+
+pub fn is_gpu_resource(name: &str, policy: &Policy) -> bool {
+    meaning(name, policy).and_then(Meaning::vendor).is_some()
+}
+
+/// Unlike `cpu`, `memory` and the other built-in resources.
+pub fn is_extended(name: &str) -> bool {
+    name.contains('/')
+}
+
+pub fn class_vendor(class: &str, policy: &Policy) -> Option<Vendor> {
+    let listed = DEVICE_CLASSES.iter().find_map(|(vendor, classes)| classes.contains(&class).then_some(*vendor));
+    listed.or_else(|| policy.extra_device_classes.iter().any(|glob| glob.matches(class)).then_some(Vendor::Nvidia))
+}

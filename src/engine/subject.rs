@@ -1,0 +1,179 @@
+//! A pod as rules see it: its containers classified, and the changes so far taken as made.
+
+use std::collections::{HashMap, HashSet};
+
+use super::facts::{Facts, RuntimeClass};
+use super::member::{Classifier, Holding, Member, Role};
+use super::nodes::Node;
+use super::question::{Creator, Occasion, Question, Scope};
+use crate::pod::{Metadata, Pod, PodSpec, Taint, Toleration};
+use crate::policy::Policy;
+
+pub struct Subject<'a> {
+    pub question: Question<'a>,
+    pub metadata: &'a Metadata<'a>,
+    pub spec: &'a PodSpec<'a>,
+    pub policy: &'a Policy,
+    pub facts: Facts<'a>,
+    /// Init, ordinary and ephemeral containers, in that order.
+    pub members: Vec<Member<'a>>,
+    pub added_tolerations: Vec<Toleration<'a>>,
+    pub added_class: Option<&'a str>,
+    is_gpu_pod: bool,
+    host_paths: HashMap<&'a str, &'a str>,
+}
+
+/// A mounted hostPath volume.
+pub struct HostMount {
+    pub index: usize,
+    /// The path on the node, cleaned, with the mount's `subPath`.
+    pub source: String,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(question: &Question<'a>, policy: &'a Policy, facts: Facts<'a>) -> Self {
+        let stored = match question.occasion {
+            Occasion::Debug { old } => old,
+            Occasion::Create(_) | Occasion::Update { .. } => question.pod,
+        };
+        let (metadata, spec): (&Metadata, &PodSpec) = (&stored.metadata, &stored.spec);
+        let is_pinned = question.is_creation() && !spec.node_name.is_empty();
+        let classifier = Classifier::new(metadata, spec, is_pinned, policy, facts);
+
+        let init = spec
+            .init_containers
+            .indexed()
+            .map(|item| (item, if item.1.restarts_always() { Role::Sidecar } else { Role::Init }));
+        let ordinary = spec.containers.indexed().map(|item| (item, Role::Ordinary));
+        let ephemeral = question.pod.spec.ephemeral_containers.indexed().map(|item| (item, Role::Ephemeral));
+        let members: Vec<_> = (init.chain(ordinary).chain(ephemeral).enumerate())
+            .map(|(place, ((index, container), role))| classifier.member(container, role, index, place))
+            .collect();
+
+        Self {
+            question: *question,
+            metadata,
+            spec,
+            policy,
+            facts,
+            is_gpu_pod: members.iter().any(Member::has_gpu),
+            members,
+            added_tolerations: Vec::new(),
+            added_class: None,
+            host_paths: spec
+                .volumes
+                .iter()
+                .filter_map(|volume| Some((&*volume.name, &*volume.host_path.get()?.path)))
+                .collect(),
+        }
+    }
+
+    /// The pod as it was stored, to be judged the same way.
+    pub fn before_update(&self) -> Option<Self> {
+        let old = self.old_pod()?;
+        let question = Question { pod: old, occasion: Occasion::Update { old }, scope: Scope::Checks };
+        Some(Self::new(&question, self.policy, self.facts))
+    }
+
+    fn old_pod(&self) -> Option<&'a Pod<'a>> {
+        match self.question.occasion {
+            Occasion::Create(_) => None,
+            Occasion::Update { old } | Occasion::Debug { old } => Some(old),
+        }
+    }
+
+    /// The containers that do not exist yet, and so can still be changed.
+    pub fn new_members(&self) -> impl Iterator<Item = &Member<'a>> {
+        let old = self.old_pod();
+        let existing: HashSet<&str> =
+            old.iter().flat_map(|old| old.spec.ephemeral_containers.iter()).map(|old| &*old.name).collect();
+        self.members.iter().filter(move |member| {
+            old.is_none() || (member.role == Role::Ephemeral && !existing.contains(member.name()))
+        })
+    }
+
+    pub fn holding(&self, holding: Holding) -> impl Iterator<Item = &Member<'a>> {
+        self.members.iter().filter(move |member| member.holding == holding)
+    }
+
+    /// The containers that the policy does not let use GPUs freely.
+    pub fn restricted(&self) -> impl Iterator<Item = &Member<'a>> {
+        self.members.iter().filter(|member| member.holding != Holding::Unrequested)
+    }
+
+    /// The containers to name in a finding about the whole pod.
+    pub fn ordinary(&self) -> impl Iterator<Item = &Member<'a>> {
+        self.members.iter().filter(|member| member.role == Role::Ordinary)
+    }
+
+    pub fn is_gpu_pod(&self) -> bool {
+        self.is_gpu_pod
+    }
+
+    pub fn is_daemon_set_pod(&self) -> bool {
+        matches!(self.question.occasion, Occasion::Create(Creator::DaemonSet))
+    }
+
+    /// The node that the pod's author chose. On a stored pod, `nodeName` is taken to be the scheduler's choice.
+    pub fn pinned_node_name(&self) -> Option<&'a str> {
+        Some(&*self.spec.node_name).filter(|name| !name.is_empty() && self.question.is_creation())
+    }
+
+    pub fn pinned_node(&self) -> Option<&'a Node> {
+        self.facts.node(self.pinned_node_name()?)
+    }
+
+    pub fn runtime_class(&self) -> Option<&'a RuntimeClass> {
+        self.facts.runtime_class(self.added_class.unwrap_or(&self.spec.runtime_class_name))
+    }
+
+    /// Those of its RuntimeClass. The API server merges them into a new pod, so a stored one has them already.
+    pub fn class_tolerations(&self) -> &'a [Toleration<'a>] {
+        self.runtime_class().filter(|_| self.question.is_creation()).map_or(&[], |class| &class.tolerations)
+    }
+
+    pub fn tolerations(&self) -> impl Iterator<Item = &Toleration<'a>> + Clone {
+        self.spec.tolerations.iter().chain(&self.added_tolerations).chain(self.class_tolerations())
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations().any(|toleration| toleration.tolerates(taint))
+    }
+
+    /// A taint that keeps the scheduler from placing the pod on this node.
+    pub fn blocking_taint<'n>(&self, node: &'n Node) -> Option<&'n Taint> {
+        node.taints.iter().find(|taint| taint.blocks() && !self.tolerates(taint))
+    }
+
+    /// Whether its node selector and required affinity allow this node.
+    pub fn selects(&self, node: &Node) -> bool {
+        let from_class = self.runtime_class().into_iter().flat_map(|class| &class.node_selector);
+        let mut wanted =
+            self.spec.node_selector.iter().chain(from_class.map(|(key, value)| (key.as_str(), value.as_str())));
+        wanted.all(|(key, value)| node.labels.get(key).is_some_and(|label| label == value))
+            && self.spec.affinity.allows(&node.name, &node.labels)
+    }
+
+    pub fn host_mounts(&self, member: &Member) -> Vec<HostMount> {
+        let mounts = member.container.volume_mounts.indexed();
+        mounts
+            .filter_map(|(index, mount)| {
+                let source = clean_path(&[self.host_paths.get(&*mount.name)?, &mount.sub_path, &mount.sub_path_expr]);
+                Some(HostMount { index, source })
+            })
+            .collect()
+    }
+}
+
+/// Joins paths and resolves `.`, `..` and doubled slashes, as the container runtime does.
+pub fn clean_path(paths: &[&str]) -> String {
+    let mut clean = String::new();
+    for part in paths.iter().flat_map(|path| path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => clean.truncate(clean.rfind('/').unwrap_or(0)),
+            name => clean.extend(["/", name]),
+        }
+    }
+    clean
+}

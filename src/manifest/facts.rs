@@ -1,0 +1,62 @@
+//! The objects among the input that stand for the cluster.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use k8s_openapi::api::{core, node};
+
+use super::Remark;
+use super::object::Object;
+use crate::engine::{Answer, Answers, Facts, Lookup, LookupKind, Nodes, RuntimeClasses};
+use crate::fault::Fault;
+
+#[derive(Default)]
+pub struct InputFacts<'a> {
+    nodes: Nodes,
+    runtime_classes: Option<RuntimeClasses>,
+    by_namespace: HashMap<Lookup, BTreeMap<Option<&'a str>, Answer>>,
+}
+
+impl<'a> InputFacts<'a> {
+    pub fn learn(&mut self, object: &Object<'a>) -> Result<(), Remark> {
+        let locate = |fault| object.locate(fault);
+        let (kind, answer) = match (object.group(), object.kind) {
+            ("", "Node") => {
+                self.nodes.insert(Fault::decode::<core::v1::Node>(object.value).map_err(locate)?.into());
+                return Ok(());
+            }
+            ("node.k8s.io", "RuntimeClass") => {
+                let class: node::v1::RuntimeClass = Fault::decode(object.value).map_err(locate)?;
+                self.runtime_classes.get_or_insert_default().insert(object.name().into(), class.into());
+                return Ok(());
+            }
+            ("", "ConfigMap") => (LookupKind::ConfigMap, Answer::from_keys(object.value)),
+            ("", "Secret") => (LookupKind::Secret, Answer::from_keys(object.value)),
+            ("resource.k8s.io", "ResourceClaim") => (LookupKind::ResourceClaim, Answer::from_claim(object.value)),
+            ("resource.k8s.io", "ResourceClaimTemplate") => {
+                (LookupKind::ResourceClaimTemplate, Answer::from_claim(object.value))
+            }
+            _ => return Ok(()),
+        };
+        self.by_namespace
+            .entry(Lookup { kind, name: object.name().into() })
+            .or_default()
+            .insert(object.namespace(), answer);
+        Ok(())
+    }
+
+    /// An object without a namespace may end up in any, so it matches any. What the input lacks gets no answer.
+    pub fn answer(&self, namespace: Option<&'a str>, lookups: BTreeSet<Lookup>) -> Answers {
+        let answers = lookups.into_iter().filter_map(|lookup| {
+            let found = self.by_namespace.get(&lookup)?;
+            let answer = found
+                .get(&namespace)
+                .or_else(|| if namespace.is_some() { found.get(&None) } else { found.values().next() })?;
+            Some((lookup, answer.clone()))
+        });
+        answers.collect()
+    }
+
+    pub fn with<'f>(&'f self, answers: &'f Answers) -> Facts<'f> {
+        Facts { nodes: &self.nodes, runtime_classes: self.runtime_classes.as_ref(), answers }
+    }
+}

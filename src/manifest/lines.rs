@@ -1,0 +1,44 @@
+//! The line on which each value of a document stands.
+
+use json_patch::jsonptr::Pointer;
+
+/// A field stands on the line of its key.
+#[derive(Clone, Debug)]
+pub struct Lines {
+    pub line: u32,
+    /// A list's items have no key. Of equal keys the last counts, as in the value.
+    children: Vec<(Box<str>, Lines)>,
+}
+
+impl Lines {
+    pub(super) fn at(line: u32) -> Self {
+        Self { line, children: Vec::new() }
+    }
+
+    pub(super) fn push(&mut self, key: &str, child: Self) {
+        self.children.push((key.into(), child));
+    }
+
+    pub(super) fn adopt(&mut self, other: Self) {
+        self.children.extend(other.children);
+    }
+
+    pub(super) fn into_items(self) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator {
+        self.children.into_iter().map(|(_, item)| item)
+    }
+
+    /// The place of a JSON pointer, or of as much of it as the document has.
+    pub fn find(&self, pointer: &str) -> &Self {
+        let mut found = self;
+        for token in Pointer::parse(pointer).into_iter().flat_map(Pointer::tokens) {
+            let name = token.decoded();
+            let item =
+                name.parse().ok().and_then(|index: usize| found.children.get(index)).filter(|(key, _)| key.is_empty());
+            match item.or_else(|| found.children.iter().rfind(|(key, _)| **key == *name)) {
+                Some((_, child)) => found = child,
+                None => break,
+            }
+        }
+        found
+    }
+}

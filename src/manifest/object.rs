@@ -1,0 +1,126 @@
+//! The Kubernetes objects in a file, with Lists opened.
+
+use std::fmt::Display;
+
+use serde_json::Value;
+
+use super::Remark;
+use super::lines::Lines;
+use super::tree::Tree;
+use crate::fault::Fault;
+use crate::policy::Policy;
+
+pub struct File {
+    pub name: String,
+    documents: Vec<Tree>,
+    is_from_folder: bool,
+}
+
+#[derive(Clone)]
+pub struct Object<'a> {
+    pub file: &'a str,
+    /// The document that holds it, and where in that.
+    pub document: &'a Value,
+    pub pointer: String,
+    pub value: &'a Value,
+    lines: &'a Lines,
+    /// The items of a PodList and the like may leave these two to their list.
+    pub api_version: &'a str,
+    pub kind: &'a str,
+}
+
+impl File {
+    pub(super) fn new(name: String, documents: Vec<Tree>) -> Self {
+        Self { name, documents, is_from_folder: false }
+    }
+
+    pub(super) fn found_in_folder(self) -> Self {
+        Self { is_from_folder: true, ..self }
+    }
+
+    /// A folder may hold other YAML and JSON, such as Helm values. Nobody asked for those by name.
+    pub fn is_foreign(&self) -> bool {
+        let is_foreign =
+            |tree: &Tree| ["apiVersion", "kind", "metadata"].iter().all(|field| tree.value.get(field).is_none());
+        self.is_from_folder && !self.documents.is_empty() && self.documents.iter().all(is_foreign)
+    }
+
+    pub fn documents(&self) -> impl Iterator<Item = &Value> {
+        self.documents.iter().map(|tree| &tree.value)
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = Result<Object<'_>, Remark>> {
+        let mut objects = Vec::new();
+        for Tree { value, lines, .. } in &self.documents {
+            Object {
+                file: &self.name,
+                document: value,
+                pointer: String::new(),
+                value,
+                lines,
+                api_version: "",
+                kind: "",
+            }
+            .open(&mut objects);
+        }
+        objects.into_iter()
+    }
+}
+
+impl<'a> Object<'a> {
+    fn open(mut self, objects: &mut Vec<Result<Self, Remark>>) {
+        self.api_version = self.value["apiVersion"].as_str().unwrap_or(self.api_version);
+        self.kind = self.value["kind"].as_str().unwrap_or(self.kind);
+        let missing =
+            [("apiVersion", self.api_version), ("kind", self.kind)].into_iter().filter(|(_, text)| text.is_empty());
+        let missing: Vec<_> = missing.map(|(field, _)| field).collect();
+        if !missing.is_empty() {
+            let cause = format!("not a Kubernetes object: it has no {}", missing.join(" and no "));
+            return objects.push(Err(self.remark("", cause)));
+        }
+        let (Some(kind), Some(items)) = (self.kind.strip_suffix("List"), self.value["items"].as_array()) else {
+            return objects.push(Ok(self));
+        };
+        for (index, value) in items.iter().enumerate().filter(|(_, item)| !item.is_null()) {
+            let at = format!("/items/{index}");
+            Self { pointer: format!("{}{at}", self.pointer), value, lines: self.lines.find(&at), kind, ..self }
+                .open(objects);
+        }
+    }
+
+    /// Empty for the core group.
+    pub fn group(&self) -> &'a str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub fn name(&self) -> &'a str {
+        let metadata = &self.value["metadata"];
+        metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or_default()
+    }
+
+    pub fn namespace(&self) -> Option<&'a str> {
+        self.value["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
+    }
+
+    /// Such as `Deployment ml/web`.
+    pub fn title(&self) -> String {
+        let namespace = self.namespace().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+        format!("{} {namespace}{}", self.kind, self.name())
+    }
+
+    pub fn line(&self, pointer: &str) -> u32 {
+        self.lines.find(pointer).line
+    }
+
+    pub fn remark(&self, pointer: &str, message: impl Display) -> Remark {
+        Remark::new(self.file, Some(self.line(pointer)), message)
+    }
+
+    pub fn locate(&self, fault: Fault) -> Remark {
+        self.remark(&fault.pointer, &fault)
+    }
+
+    pub fn as_policy(&self) -> Result<Policy, Remark> {
+        Policy::from_object(self.value).map_err(|fault| self.locate(fault))
+    }
+}

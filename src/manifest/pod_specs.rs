@@ -1,0 +1,137 @@
+//! Finding the pod specs in an object: at fixed places in built-in kinds, and by their shape in others.
+
+use json_patch::PatchOperation;
+use json_patch::jsonptr::PointerBuf;
+use serde_json::Value;
+
+use super::object::Object;
+use crate::engine::{Creator, is_gpu_resource};
+use crate::fault::Fault;
+use crate::pod::{Pod, quantity, workload};
+use crate::policy::Policy;
+
+/// Their `containers` describe pods, or select them, and make none.
+const GROUPS_WITHOUT_PODS: &[&str] = &["gpuveil.io", "apiextensions.k8s.io", "metrics.k8s.io", "kyverno.io"];
+
+/// Where a pod stands in an object, as JSON pointers.
+pub struct Site {
+    pub spec: String,
+    /// What holds the pod's `metadata`, if it has a place.
+    template: Option<String>,
+    pub is_built_in: bool,
+    pub creator: Creator,
+}
+
+pub fn sites(object: &Object) -> Vec<Site> {
+    if let Some(template) = workload::template_pointer(object.group(), object.kind) {
+        let creator = Creator::of_template(object.kind);
+        return vec![Site {
+            spec: format!("{template}/spec"),
+            template: Some(template.into()),
+            is_built_in: true,
+            creator,
+        }];
+    }
+    let mut sites = Vec::new();
+    walk(object, &mut |pointer, value| {
+        let is_spec = looks_like_pod_spec(value);
+        if is_spec {
+            // A custom resource's schema may have no `metadata` beside its pod spec, and would refuse ours.
+            // At the top, `metadata` is the resource's own.
+            let has_metadata = |parent: &&str| {
+                !parent.is_empty()
+                    && object.value.pointer(parent).is_some_and(|parent| parent.get("metadata").is_some())
+            };
+            let template = pointer.strip_suffix("/spec").filter(has_metadata).map(str::to_owned);
+            sites.push(Site { spec: pointer.into(), template, is_built_in: false, creator: Creator::Anyone });
+        }
+        !is_spec
+    });
+    sites
+}
+
+fn looks_like_pod_spec(value: &Value) -> bool {
+    let is_container = |item: &Value| item.get("name").is_some() || item.get("image").is_some();
+    value["containers"].as_array().is_some_and(|items| items.iter().any(is_container))
+}
+
+/// The first GPU request that lies in none of the sites, as a JSON pointer.
+pub fn gpu_request_outside(object: &Object, sites: &[Site], policy: &Policy) -> Option<String> {
+    let is_gpu = |(name, amount): (&String, &Value)| {
+        is_gpu_resource(name, policy)
+            && quantity::count(&amount.as_str().map_or_else(|| amount.to_string(), str::to_owned)) > 0
+    };
+    let mut sites = sites.iter().peekable();
+    let mut found = None;
+    walk(object, &mut |pointer, value| {
+        let is_request = pointer.ends_with("/limits") || pointer.ends_with("/requests");
+        if is_request && value.as_object().is_some_and(|amounts| amounts.iter().any(is_gpu)) {
+            found.get_or_insert_with(|| pointer.to_owned());
+        }
+        // Sites were found by the same walk, so they come in order.
+        sites.next_if(|site| site.spec == pointer).is_none()
+    });
+    found
+}
+
+/// Visits mappings, from the top, for as long as `visit` says to go deeper.
+fn walk(object: &Object, visit: &mut impl FnMut(&str, &Value) -> bool) {
+    fn descend(pointer: &mut PointerBuf, value: &Value, visit: &mut impl FnMut(&str, &Value) -> bool) {
+        let is_skipped = |name: &str, pointer: &PointerBuf| pointer.is_root() && matches!(name, "metadata" | "status");
+        match value {
+            Value::Object(fields) if visit(pointer.as_str(), value) => {
+                for (name, field) in fields.iter().filter(|(_, field)| field.is_object() || field.is_array()) {
+                    if !is_skipped(name, pointer) {
+                        pointer.push_back(name.as_str());
+                        descend(pointer, field, visit);
+                        pointer.pop_back();
+                    }
+                }
+            }
+            Value::Array(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    pointer.push_back(index);
+                    descend(pointer, item, visit);
+                    pointer.pop_back();
+                }
+            }
+            _ => {}
+        }
+    }
+    if !GROUPS_WITHOUT_PODS.contains(&object.group()) {
+        descend(&mut PointerBuf::new(), object.value, visit);
+    }
+}
+
+impl Site {
+    pub fn pod<'a>(&self, object: &'a Value) -> Result<Pod<'a>, Fault> {
+        let metadata = match &self.template {
+            Some(template) => Fault::decode_at(object, &format!("{template}/metadata"))?,
+            None => Default::default(),
+        };
+        Ok(Pod { metadata, spec: Fault::decode_at(object, &self.spec)? })
+    }
+
+    /// A pointer from the pod as one from the object. Metadata that has no place has no pointer.
+    pub fn pointer(&self, from_pod: &str) -> Option<String> {
+        match from_pod.strip_prefix("/spec") {
+            Some(rest) => Some(format!("{}{rest}", self.spec)),
+            None => Some(format!("{}{from_pod}", self.template.as_ref()?)),
+        }
+    }
+
+    /// A patch of the pod as one of the object.
+    pub fn rebase(&self, patch: Vec<PatchOperation>) -> Vec<PatchOperation> {
+        let rebased = patch.into_iter().filter_map(|mut operation| {
+            let pointer = PointerBuf::parse(self.pointer(operation.path().as_str())?).ok()?;
+            match &mut operation {
+                PatchOperation::Add(add) => add.path = pointer,
+                PatchOperation::Remove(remove) => remove.path = pointer,
+                PatchOperation::Replace(replace) => replace.path = pointer,
+                PatchOperation::Move(_) | PatchOperation::Copy(_) | PatchOperation::Test(_) => return None,
+            }
+            Some(operation)
+        });
+        rebased.collect()
+    }
+}

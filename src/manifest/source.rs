@@ -1,0 +1,62 @@
+//! From paths to files of documents.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::object::File;
+use super::{Remark, documents};
+
+const LARGEST_FILE: u64 = 256 << 20;
+
+/// Reads files, folders and `-`, in the order given. Folders are read in the order of their names.
+pub fn read_all(paths: &[PathBuf]) -> Vec<Result<File, Remark>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(read(path));
+            continue;
+        }
+        let is_hidden = |entry: &DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+        for entry in WalkDir::new(path)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|entry| !is_hidden(entry))
+        {
+            match entry {
+                Ok(entry) if is_manifest(&entry) => files.push(read(entry.path()).map(File::found_in_folder)),
+                Ok(_) => {}
+                Err(error) if error.loop_ancestor().is_some() => {}
+                Err(error) => {
+                    files.push(Err(Remark::new(&error.path().unwrap_or(path).to_string_lossy(), None, &error)))
+                }
+            }
+        }
+    }
+    files
+}
+
+fn is_manifest(entry: &DirEntry) -> bool {
+    let extension = entry.path().extension().unwrap_or_default();
+    entry.file_type().is_file() && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+pub fn read(path: &Path) -> Result<File, Remark> {
+    let name = path.to_string_lossy();
+    let bytes = read_bytes(path).map_err(|error| Remark::new(&name, None, error))?;
+    // As in kubectl: UTF-8 unless a byte-order mark says otherwise.
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let documents = documents::parse(&text).map_err(|error| Remark::new(&name, Some(error.line), error.cause))?;
+    Ok(File::new(name.into_owned(), documents))
+}
+
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let reader: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+    let mut bytes = Vec::new();
+    if reader.take(LARGEST_FILE + 1).read_to_end(&mut bytes)? as u64 > LARGEST_FILE {
+        return Err(io::Error::other(format!("larger than {} MiB; split it", LARGEST_FILE >> 20)));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,188 @@
+//! From YAML events to a JSON value with line numbers, with kubectl's anchors, merge keys and duplicates.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value};
+use serde_saphyr::granit_parser::{self, Event, Parser, ScalarStyle, Span, StrInput};
+
+use super::lines::Lines;
+use super::scalar;
+
+const DEEPEST: usize = 200;
+/// About what a value costs in memory, beside its text.
+const VALUE_BYTES: usize = 128;
+
+pub struct SyntaxError {
+    pub line: u32,
+    pub cause: String,
+}
+
+#[derive(Clone)]
+pub struct Tree {
+    pub value: Value,
+    pub lines: Lines,
+    depth: usize,
+    bytes: usize,
+}
+
+/// How many bytes anchors and aliases may still copy. A few lines of them can stand for gigabytes.
+pub struct Budget(usize);
+
+impl Budget {
+    pub fn for_text(text: &str) -> Self {
+        Self(text.len().saturating_mul(64).saturating_add(64 << 20))
+    }
+
+    fn copy(&mut self, tree: &Tree, line: u32) -> Result<Tree, SyntaxError> {
+        self.0 = self
+            .0
+            .checked_sub(tree.bytes)
+            .ok_or_else(|| fault(line, "aliases repeat too much; write the values out"))?;
+        Ok(tree.clone())
+    }
+}
+
+pub fn read(text: &str, lines_before: u32, budget: &mut Budget, documents: &mut Vec<Tree>) -> Result<(), SyntaxError> {
+    if text.trim().is_empty() {
+        return Ok(());
+    }
+    let parser = Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false });
+    let mut reader = Reader { parser, lines_before, budget, anchors: HashMap::new() };
+    loop {
+        match reader.next()? {
+            (Event::StreamEnd { .. }, _) => return Ok(()),
+            (event, line) if event.is_node() => {
+                documents.extend(Some(reader.node(event, line, 0)?).filter(|tree| !tree.value.is_null()))
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Reader<'t, 'b> {
+    parser: Parser<'t, StrInput<'t>>,
+    lines_before: u32,
+    budget: &'b mut Budget,
+    anchors: HashMap<usize, Tree>,
+}
+
+impl<'t> Reader<'t, '_> {
+    fn next(&mut self) -> Result<(Event<'t>, u32), SyntaxError> {
+        let line = |line: usize| self.lines_before + line as u32;
+        match self.parser.next_event() {
+            Some(Ok((event, Span { start, .. }))) => Ok((event, line(start.line()))),
+            Some(Err(error)) => Err(fault(line(error.marker().line()), format!("not valid YAML: {}", error.info()))),
+            None => Err(fault(line(1), "not valid YAML: it ends too early")),
+        }
+    }
+
+    fn node(&mut self, event: Event<'t>, line: u32, depth: usize) -> Result<Tree, SyntaxError> {
+        let anchor = event.anchor_id();
+        let too_deep = || fault(line, format!("nested more than {DEEPEST} levels deep"));
+        if depth > DEEPEST {
+            return Err(too_deep());
+        }
+        let tree = match event {
+            Event::Scalar { value, style, tag, .. } => {
+                let bytes = VALUE_BYTES + value.len();
+                Tree { value: scalar::resolve(value, style, tag.as_deref()), lines: Lines::at(line), depth: 0, bytes }
+            }
+            Event::SequenceStart { .. } => self.list(line, depth)?,
+            Event::MappingStart { .. } => self.mapping(line, depth)?,
+            Event::Alias { anchor_id, .. } => {
+                let target =
+                    self.anchors.get(&anchor_id).ok_or_else(|| fault(line, "an alias inside its own anchor"))?;
+                if depth + target.depth > DEEPEST {
+                    return Err(too_deep());
+                }
+                let mut copy = self.budget.copy(target, line)?;
+                copy.lines.line = line;
+                copy
+            }
+            _ => return Err(fault(line, "not valid YAML: a value is missing")),
+        };
+        if let Some(anchor) = anchor {
+            self.anchors.insert(anchor, self.budget.copy(&tree, line)?);
+        }
+        Ok(tree)
+    }
+
+    fn list(&mut self, line: u32, depth: usize) -> Result<Tree, SyntaxError> {
+        let (mut items, mut tree) = (Vec::new(), Tree::collection(line));
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd { .. }, _) => return Ok(Tree { value: items.into(), ..tree }),
+                (event, line) => {
+                    let item = self.node(event, line, depth + 1)?;
+                    tree.weigh(&item);
+                    tree.lines.push("", item.lines);
+                    items.push(item.value);
+                }
+            }
+        }
+    }
+
+    fn mapping(&mut self, line: u32, depth: usize) -> Result<Tree, SyntaxError> {
+        let (mut fields, mut tree) = (Map::new(), Tree::collection(line));
+        loop {
+            let (event, line) = self.next()?;
+            if matches!(event, Event::MappingEnd { .. }) {
+                return Ok(Tree { value: fields.into(), ..tree });
+            }
+            let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
+            let key = match self.node(event, line, depth + 1)?.value {
+                Value::String(key) => key,
+                key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
+                Value::Null => return Err(fault(line, "a key is empty or null")),
+                _ => return Err(fault(line, "a key must be text; if this is a template's {{ ... }}, render it first")),
+            };
+            let (event, value_line) = self.next()?;
+            let mut field = self.node(event, value_line, depth + 1)?;
+            tree.weigh(&field);
+            tree.bytes += key.len();
+            if is_merge {
+                merge(&mut fields, &mut tree.lines, field.value, field.lines)?;
+            } else {
+                field.lines.line = line;
+                tree.lines.push(&key, field.lines);
+                fields.insert(key, field.value);
+            }
+        }
+    }
+}
+
+/// As in kubectl, merged keys overwrite those written above the `<<`, and the first of several sources wins.
+fn merge(
+    fields: &mut Map<String, Value>,
+    lines: &mut Lines,
+    source: Value,
+    source_lines: Lines,
+) -> Result<(), SyntaxError> {
+    match source {
+        Value::Object(more) => {
+            fields.extend(more);
+            lines.adopt(source_lines);
+            Ok(())
+        }
+        Value::Array(sources) => {
+            let sources = sources.into_iter().zip(source_lines.into_items());
+            sources.rev().try_for_each(|(source, source_lines)| merge(fields, lines, source, source_lines))
+        }
+        _ => Err(fault(source_lines.line, "<< merges a mapping, or a list of mappings")),
+    }
+}
+
+impl Tree {
+    fn collection(line: u32) -> Self {
+        Self { value: Value::Null, lines: Lines::at(line), depth: 1, bytes: VALUE_BYTES }
+    }
+
+    fn weigh(&mut self, child: &Self) {
+        self.depth = self.depth.max(child.depth + 1);
+        self.bytes += child.bytes;
+    }
+}
+
+fn fault(line: u32, cause: impl Into<String>) -> SyntaxError {
+    SyntaxError { line, cause: cause.into() }
+}

@@ -1,0 +1,127 @@
+//! A container's `env` and `envFrom`. Only the entries for the two GPU variables are kept, so other
+//! values cannot reach a message or a log.
+
+use std::fmt;
+
+use serde::de::SeqAccess;
+use serde::{Deserialize, Deserializer};
+
+use super::lenient::{Collection, Object, Text};
+use super::view::Named;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variable {
+    /// The container runtime reads it once, to decide which devices to mount.
+    Nvidia,
+    /// CUDA and HIP read it inside the process.
+    Cuda,
+}
+
+impl Variable {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Nvidia => "NVIDIA_VISIBLE_DEVICES",
+            Self::Cuda => "CUDA_VISIBLE_DEVICES",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Nvidia, Self::Cuda].into_iter().find(|variable| variable.name() == name)
+    }
+}
+
+impl fmt::Display for Variable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Env<'a> {
+    length: usize,
+    entries: Vec<EnvEntry<'a>>,
+}
+
+impl<'a> Env<'a> {
+    /// Whether the list has no entry at all, for any variable.
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    pub fn entries(&self, variable: Variable) -> impl Iterator<Item = &EnvEntry<'a>> {
+        self.entries.iter().filter(move |entry| entry.variable == variable)
+    }
+}
+
+#[derive(Debug)]
+pub struct EnvEntry<'a> {
+    pub index: usize,
+    variable: Variable,
+    value: Text<'a>,
+    value_from: Option<ValueFrom<'a>>,
+}
+
+impl EnvEntry<'_> {
+    /// The value, unless it comes from `valueFrom`. The API server omits an empty one.
+    pub fn literal(&self) -> Option<&str> {
+        self.value_from.is_none().then_some(&self.value)
+    }
+
+    /// The key, if the value comes from a ConfigMap that has to exist.
+    pub fn required_config_map_key(&self) -> Option<&str> {
+        let reference = self.value_from.as_ref()?.config_map_key_ref.get()?;
+        (self.value.is_empty() && reference.optional != "true").then_some(&reference.key)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct AnyEntry<'a> {
+    name: Text<'a>,
+    value: Text<'a>,
+    value_from: Option<ValueFrom<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", expecting = "a mapping", bound(deserialize = "'de: 'a"))]
+struct ValueFrom<'a> {
+    config_map_key_ref: Object<KeyReference<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct KeyReference<'a> {
+    key: Text<'a>,
+    optional: Text<'a>,
+}
+
+impl<'de: 'a, 'a> Collection<'de> for Env<'a> {
+    const EXPECTED: &'static str = "a list";
+
+    fn from_list<A: SeqAccess<'de>>(mut list: A) -> Result<Self, A::Error> {
+        let mut env = Self::default();
+        while let Some(entry) = list.next_element::<Object<AnyEntry<'a>>>()? {
+            let AnyEntry { name, value, value_from } = entry.into_inner();
+            if let Some(variable) = Variable::named(&name) {
+                env.entries.push(EnvEntry { index: env.length, variable, value, value_from });
+            }
+            env.length += 1;
+        }
+        Ok(env)
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Env<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::read(deserializer)
+    }
+}
+
+/// One item of `envFrom`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct EnvSource<'a> {
+    pub prefix: Text<'a>,
+    pub config_map_ref: Object<Named<'a>>,
+    pub secret_ref: Object<Named<'a>>,
+}

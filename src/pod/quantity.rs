@@ -1,0 +1,63 @@
+//! Resource quantities as counts of devices. The API server keeps spellings such as `1e0`, `+1` and
+//! `1Ki`, so an integer parser would take a real request for none.
+
+/// The quantity's size, rounded up and saturating. Zero is exact. Text that is no quantity, such as a
+/// placeholder in a custom resource, counts as one: it is most likely a request, and the API server
+/// refuses it in a pod.
+pub fn count(quantity: &str) -> u64 {
+    let quantity = quantity.trim();
+    if quantity.is_empty() { 0 } else { parse(quantity).unwrap_or(1) }
+}
+
+fn parse(quantity: &str) -> Option<u64> {
+    let unsigned = quantity.strip_prefix(['+', '-']).unwrap_or(quantity);
+    let number_length = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
+    let (number, suffix) = unsigned.split_at(number_length);
+    let (twos, tens): (u32, i64) = match suffix {
+        "" => (0, 0),
+        "n" => (0, -9),
+        "u" => (0, -6),
+        "m" => (0, -3),
+        "k" => (0, 3),
+        "M" => (0, 6),
+        "G" => (0, 9),
+        "T" => (0, 12),
+        "P" => (0, 15),
+        "E" => (0, 18),
+        "Ki" => (10, 0),
+        "Mi" => (20, 0),
+        "Gi" => (30, 0),
+        "Ti" => (40, 0),
+        "Pi" => (50, 0),
+        "Ei" => (60, 0),
+        _ => (0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
+    };
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let fraction = fraction.trim_end_matches('0');
+    let digits = whole
+        .chars()
+        .chain(fraction.chars())
+        .try_fold(0u128, |sum, digit| Some(sum.saturating_mul(10).saturating_add(digit.to_digit(10)?.into())))?;
+    let tens = tens.saturating_sub(i64::try_from(fraction.len()).ok()?);
+    let scale = 10u128.saturating_pow(u32::try_from(tens.unsigned_abs()).unwrap_or(u32::MAX));
+    let scaled = digits.saturating_mul(1 << twos);
+    let size = if tens < 0 { scaled.div_ceil(scale) } else { scaled.saturating_mul(scale) };
+    Some(u64::try_from(size).unwrap_or(u64::MAX))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::count;
+
+    #[test]
+    fn every_spelling_counts() {
+        for zero in ["", "0", "0.0", "0m", "0e9", "0Ki", "-0", "00", ".0"] {
+            assert_eq!(count(zero), 0, "{zero}");
+        }
+        for one in ["1", "1000m", "1.0", " 1", "0.9999", "1e0", "1E0", "+1", "01", "1.", "1e-99", "$(GPUS)", "1.2.3"] {
+            assert_eq!(count(one), 1, "{one}");
+        }
+        assert_eq!([count("3k"), count("1.5Ki"), count("25e-1"), count("1E")], [3000, 1536, 3, 10u64.pow(18)]);
+        assert_eq!([count("1e30"), count("1e9999999999")], [u64::MAX; 2]);
+    }
+}

@@ -1,0 +1,117 @@
+//! The CustomResourceDefinition, generated from the type. `UPDATE=1 cargo test crd` writes it to the chart.
+
+use std::borrow::Cow;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::{CustomResource, CustomResourceExt};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::spec::Policy;
+
+/// A stored policy's spec, not decoded yet: one that does not decode must not stop the watch of the others.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, CustomResource)]
+#[kube(
+    group = "gpuveil.io",
+    version = "v1alpha1",
+    kind = "GpuPolicy",
+    plural = "gpupolicies",
+    status = "Status",
+    doc = "A GpuPolicy tells gpuveil how to treat the pods of the namespaces whose label gpuveil.io/policy names it. The one called default serves namespaces without that label.",
+    annotation("helm.sh/resource-policy", "keep"),
+    printcolumn = r#"{"name": "Ready", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].status"}"#,
+    printcolumn = r#"{"name": "Reason", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].reason"}"#,
+    printcolumn = r#"{"name": "Runtime-Class", "type": "string", "jsonPath": ".spec.runtimeClassName"}"#,
+    printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
+)]
+pub struct StoredSpec {
+    #[serde(flatten)]
+    pub fields: serde_json::Map<String, Value>,
+}
+
+impl JsonSchema for StoredSpec {
+    fn schema_name() -> Cow<'static, str> {
+        Policy::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut schema = Policy::json_schema(generator);
+        // The fields' own defaults apply only where `spec` exists.
+        schema.insert("default".into(), json!({}));
+        schema
+    }
+}
+
+/// What gpuveil makes of the policy.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Status {
+    /// The condition Ready is True while the policy is in force. Its reason is RuntimeClassMissing
+    /// if the policy's runtime class does not exist, and so is not added to pods.
+    #[serde(default)]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+}
+
+pub fn crd() -> CustomResourceDefinition {
+    let mut crd = GpuPolicy::crd();
+    for validation in crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()) {
+        if let Some(root) = &mut validation.open_api_v3_schema {
+            root.required = None;
+        }
+    }
+    crd
+}
+
+/// What the API server checks at `kubectl apply`. `read.rs` checks the same for files.
+pub(super) mod schema {
+    use strum::VariantArray;
+
+    use super::*;
+    use crate::policy::Check;
+    use crate::policy::read::EMPTY_EXEMPTION;
+
+    pub const OBJECT_NAME_OR_EMPTY: &str = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$";
+    pub const KEY: &str = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$";
+    pub const VALUE: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$";
+
+    /// The API server drops a mistyped field unless the client asks for strictness, and an exemption
+    /// that loses a condition grows. So unknown fields are kept, and counted, for every client.
+    pub fn refuse_unknown_fields(schema: &mut Schema) {
+        let fields: Vec<_> = schema
+            .get("properties")
+            .and_then(Value::as_object)
+            .into_iter()
+            .flat_map(|all| all.keys().cloned())
+            .collect();
+        let present: Vec<_> = fields.iter().map(|field| format!("(has(self.{field}) ? 1 : 0)")).collect();
+        schema.remove("additionalProperties");
+        schema.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
+        add_rule(
+            schema,
+            &format!("size(dyn(self)) == {}", present.join(" + ")),
+            &format!("has an unknown field; the valid ones are {}", fields.join(", ")),
+        );
+    }
+
+    pub fn refuse_unknown_checks(schema: &mut Schema) {
+        let ids: Vec<_> = Check::VARIANTS.iter().map(|check| check.id()).collect();
+        schema.insert("maxProperties".into(), 64.into());
+        add_rule(
+            schema,
+            &format!("self.all(id, id in ['{}'])", ids.join("', '")),
+            &format!("has an unknown check; the valid ones are {}", ids.join(", ")),
+        );
+    }
+
+    pub fn refuse_empty_exemption(schema: &mut Schema) {
+        add_rule(schema, "has(self.podLabels) || has(self.containers) || has(self.images)", EMPTY_EXEMPTION);
+    }
+
+    fn add_rule(schema: &mut Schema, rule: &str, message: &str) {
+        if let Value::Array(rules) = schema.ensure_object().entry("x-kubernetes-validations").or_insert(json!([])) {
+            rules.push(json!({"rule": rule, "message": message}));
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! The GpuPolicy type, its defaults and its validation.
+
+mod check;
+mod crd;
+mod glob;
+mod namespace;
+mod read;
+mod spec;
+
+pub use check::{Check, CheckAction};
+pub use crd::{GpuPolicy, Status, crd};
+pub use glob::Glob;
+pub use namespace::{Assignment, DEFAULT_POLICY, EXCLUDED_NAMESPACES, Mode, POLICY_LABEL};
+pub use read::KIND;
+pub use spec::{Exemption, Policy, PolicyTaint, Vendor};

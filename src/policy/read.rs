@@ -1,0 +1,116 @@
+//! From a GpuPolicy object to a valid policy, or to the place and cause of its fault.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
+
+use super::glob::{Glob, LONGEST_GLOB};
+use super::spec::{LONGEST_LIST, Policy};
+use crate::fault::Fault;
+use crate::pod::names;
+use crate::text::Quoted;
+
+pub const KIND: &str = "GpuPolicy";
+const API_VERSION: &str = "gpuveil.io/v1alpha1";
+pub(super) const EMPTY_EXEMPTION: &str =
+    "an empty entry would exempt every container; give podLabels, containers or images";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Document {
+    api_version: String,
+    kind: String,
+    #[serde(rename = "metadata")]
+    _metadata: Option<IgnoredAny>,
+    #[serde(default)]
+    spec: Policy,
+    #[serde(rename = "status")]
+    _status: Option<IgnoredAny>,
+}
+
+impl Policy {
+    /// Reads a whole GpuPolicy object, as a person wrote it.
+    pub fn from_object(object: &Value) -> Result<Self, Fault> {
+        let document: Document = Fault::decode(&without_nulls(object))?;
+        require(document.kind == KIND, "/kind", || format!("expected {KIND}, found {}", Quoted(&document.kind)))?;
+        require(document.api_version == API_VERSION, "/apiVersion", || {
+            format!("expected {API_VERSION}, found {}", Quoted(&document.api_version))
+        })?;
+        document.spec.validate().map_err(|fault| fault.under("/spec"))?;
+        Ok(document.spec)
+    }
+
+    /// Reads a spec that the API server stored. A field that this release lacks is skipped, so that an
+    /// old replica keeps working during an upgrade. Deeper ones are not: they may narrow an exemption.
+    pub fn from_stored(mut spec: Map<String, Value>) -> Result<Self, Fault> {
+        let known = serde_json::json!(Self::default());
+        spec.retain(|field, _| known.get(field).is_some());
+        Self::from_object(&serde_json::json!({"apiVersion": API_VERSION, "kind": KIND, "spec": spec}))
+    }
+
+    fn validate(&self) -> Result<(), Fault> {
+        let class = &self.runtime_class_name;
+        require(class.is_empty() || names::is_object_name(class), "/runtimeClassName", || {
+            format!("{} is no RuntimeClass name: use lower-case letters, digits, '-' and '.'", Quoted(class))
+        })?;
+        each(&self.taints, "/taints", |taint| {
+            require(names::is_key(&taint.key), "/key", || {
+                format!(
+                    "{} is no taint key: write one like nvidia.com/gpu, with value and effect as fields of their own",
+                    Quoted(&taint.key)
+                )
+            })?;
+            require(names::is_value(&taint.value), "/value", || {
+                format!("{} is no taint value: use up to 63 letters, digits, '-', '_' and '.'", Quoted(&taint.value))
+            })
+        })?;
+        each(&self.extra_resources, "/extraResources", validate_glob)?;
+        each(&self.extra_device_classes, "/extraDeviceClasses", validate_glob)?;
+        each(&self.allow_unrequested, "/allowUnrequested", |entry| {
+            let sizes = [
+                ("/podLabels", entry.pod_labels.as_ref().map(|labels| labels.len())),
+                ("/containers", entry.containers.as_ref().map(Vec::len)),
+                ("/images", entry.images.as_ref().map(Vec::len)),
+            ];
+            require(sizes.iter().any(|(_, size)| size.is_some()), "", || EMPTY_EXEMPTION.into())?;
+            for (field, size) in sizes {
+                require(size.is_none_or(|size| (1..=LONGEST_LIST).contains(&size)), field, || {
+                    format!("give 1 to {LONGEST_LIST} items, or leave the field out")
+                })?;
+            }
+            each(entry.containers.as_deref().unwrap_or_default(), "/containers", validate_glob)?;
+            each(entry.images.as_deref().unwrap_or_default(), "/images", validate_glob)
+        })
+    }
+}
+
+fn validate_glob(glob: &Glob) -> Result<(), Fault> {
+    require((1..=LONGEST_GLOB).contains(&glob.as_str().chars().count()), "", || {
+        format!("a pattern has 1 to {LONGEST_GLOB} characters")
+    })
+}
+
+fn each<T>(items: &[T], at: &str, validate: impl Fn(&T) -> Result<(), Fault>) -> Result<(), Fault> {
+    require(items.len() <= LONGEST_LIST, at, || format!("give at most {LONGEST_LIST} items"))?;
+    items
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, item)| validate(item).map_err(|fault| fault.under(&format!("{at}/{index}"))))
+}
+
+fn require(holds: bool, at: &str, cause: impl FnOnce() -> String) -> Result<(), Fault> {
+    if holds { Ok(()) } else { Err(Fault { pointer: at.into(), cause: cause() }) }
+}
+
+/// The API server takes a null field for an absent one.
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, field)| !field.is_null())
+            .map(|(name, field)| (name.clone(), without_nulls(field)))
+            .collect(),
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        scalar => scalar.clone(),
+    }
+}

@@ -1,0 +1,59 @@
+//! Users' text on its way into a message, a log or a terminal.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+/// A container's name is at most this long, so a valid one is never cut.
+const LONGEST_QUOTE: usize = 63;
+
+/// Shows text in double quotes, escaped and cut short.
+pub struct Quoted<'a>(pub &'a str);
+
+impl Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", clip(self.0, LONGEST_QUOTE))
+    }
+}
+
+/// The first `most` characters, and `...` if there were more.
+pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}...", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// Spells out the characters that could move a cursor, break a line or reorder it.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| matches!(c, ' '..='~') || c.escape_debug().len() == 1;
+    if text.chars().all(is_plain) {
+        return text.into();
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_plain(c) { escaped.push(c) } else { escaped.extend(c.escape_debug()) }
+    }
+    escaped.into()
+}
+
+/// `1 file`, `2 files`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_and_direction_characters_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\n\u{9b}\u{202e}\"é\\"), r#"a\u{1b}[2J\n\u{9b}\u{202e}"é\"#);
+        assert_eq!(Quoted("a\"\n\u{202e}").to_string(), r#""a\"\n\u{202e}""#);
+    }
+
+    #[test]
+    fn long_text_is_cut_between_characters() {
+        assert_eq!(clip("ééé", 2), "éé...");
+        assert_eq!(clip("éé", 2), "éé");
+    }
+}

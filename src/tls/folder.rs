@@ -1,0 +1,50 @@
+//! `tls.crt` and `tls.key` in a folder, reloaded when they change.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use axum_server::tls_rustls::RustlsConfig;
+use tracing::{info, warn};
+
+use super::Error;
+
+/// A Secret volume changes by swapping a link, which file events miss. So the contents are compared.
+const POLL: Duration = Duration::from_secs(1);
+
+type Pair = (Vec<u8>, Vec<u8>);
+
+pub async fn from_folder(folder: PathBuf) -> Result<RustlsConfig, Error> {
+    let pair = read(&folder).await?;
+    let config = RustlsConfig::from_pem(pair.0.clone(), pair.1.clone())
+        .await
+        .map_err(|error| Error::Decode(folder.clone(), error))?;
+    tokio::spawn(reload(folder, pair, config.clone()));
+    Ok(config)
+}
+
+async fn read(folder: &Path) -> Result<Pair, Error> {
+    let file =
+        async |name| tokio::fs::read(folder.join(name)).await.map_err(|error| Error::Read(folder.join(name), error));
+    Ok((file("tls.crt").await?, file("tls.key").await?))
+}
+
+/// The last good pair stays in use while the files are missing, half written or mismatched.
+async fn reload(folder: PathBuf, first: Pair, config: RustlsConfig) {
+    let mut seen = Ok(first);
+    loop {
+        tokio::time::sleep(POLL).await;
+        let current = read(&folder).await.map_err(|error| error.to_string());
+        if current == seen {
+            continue;
+        }
+        seen = current.clone();
+        let outcome = match current {
+            Ok((certificate, key)) => config.reload_from_pem(certificate, key).await.map_err(|error| error.to_string()),
+            Err(error) => Err(error),
+        };
+        match outcome {
+            Ok(()) => info!("reloaded the certificate"),
+            Err(error) => warn!(error, "keeping the last good certificate"),
+        }
+    }
+}

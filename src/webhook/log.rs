@@ -1,0 +1,46 @@
+//! One log line for a review.
+
+use tracing::Level;
+
+use super::Path;
+use super::metrics::Outcome;
+use super::request::Request;
+use crate::engine::{Action, Verdict};
+use crate::pod::Metadata;
+use crate::text::{clip, printable};
+
+/// Routine reviews are logged at the debug level only: in enforce mode nearly every pod is changed.
+pub fn review<T>(path: Path, request: &Request<T>, metadata: &Metadata, verdict: &Verdict, outcome: Outcome) {
+    let text = |text: &str| printable(&clip(text, 256)).into_owned();
+    let rules = |action| {
+        let findings = verdict.findings.iter().filter(|finding| finding.action == action);
+        findings.map(|finding| finding.rule.id()).collect::<Vec<_>>().join(",")
+    };
+    macro_rules! at {
+        ($level:expr) => {
+            tracing::event!(
+                $level,
+                path = <&str>::from(path),
+                outcome = <&str>::from(outcome),
+                uid = text(&request.uid),
+                operation = text(&request.operation),
+                kind = text(&request.kind.kind),
+                subresource = text(&request.sub_resource),
+                namespace = text(&request.namespace),
+                name = text(if metadata.name.is_empty() { &metadata.generate_name } else { &metadata.name }),
+                user = text(&request.user_info.username),
+                dry_run = request.dry_run == "true",
+                deny = rules(Action::Deny),
+                warn = rules(Action::Warn),
+                change = rules(Action::Change),
+                findings = verdict.findings.iter().map(|finding| &*finding.message).collect::<Vec<_>>().join("\n"),
+                "review"
+            )
+        };
+    }
+    if outcome == Outcome::WouldChange || verdict.findings.iter().any(|finding| finding.action != Action::Change) {
+        at!(Level::INFO);
+    } else {
+        at!(Level::DEBUG);
+    }
+}

@@ -1,0 +1,115 @@
+//! The AdmissionReview that we send back. kube's own writes the patch as a list of numbers and gives
+//! denials no status code.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Serialize;
+
+use super::request::{API_VERSION, KIND};
+use crate::engine::{Action, Verdict};
+
+/// What is done with a verdict.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Treatment {
+    /// Apply the patch, and never deny.
+    Patch,
+    /// Deny, and never patch.
+    Decide,
+    /// Say what enforcing would do.
+    DryRun,
+    /// Tell the author of a workload what its pods will meet. Routine changes are no news there.
+    Forewarn,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Review<'a> {
+    api_version: &'static str,
+    kind: &'static str,
+    response: &'a Response<'a>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Response<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    audit_annotations: BTreeMap<&'static str, String>,
+}
+
+/// With 422 and a list of causes, kubectl would print neither our message nor our name.
+#[derive(Serialize)]
+struct Status {
+    code: u16,
+    reason: &'static str,
+    message: String,
+}
+
+impl<'a> Response<'a> {
+    pub fn allow(uid: &'a str) -> Self {
+        Self { uid, allowed: true, ..Self::default() }
+    }
+
+    pub fn deny(self, message: String) -> Self {
+        Self { allowed: false, status: Some(Status { code: 403, reason: "Forbidden", message }), ..self }
+    }
+
+    pub fn warn(mut self, warning: String) -> Self {
+        self.warnings.push(warning);
+        self
+    }
+
+    pub fn to_verdict(uid: &'a str, verdict: &Verdict, treatment: Treatment) -> Self {
+        let mut response = Self::allow(uid);
+        // Denials first: the API server drops the last warnings when there are too many.
+        for action in [Action::Deny, Action::Warn, Action::Change] {
+            let (annotation, prefix) = match (treatment, action) {
+                (Treatment::Decide, Action::Deny) => ("denied", None),
+                (Treatment::DryRun, Action::Deny) => ("would-deny", Some("gpuveil would deny: ")),
+                (Treatment::Forewarn, Action::Deny) => ("would-deny", Some("gpuveil will deny its pods: ")),
+                (Treatment::DryRun, Action::Warn) => ("would-warn", Some("gpuveil would warn: ")),
+                (_, Action::Warn) => ("warned", Some("")),
+                (Treatment::DryRun, Action::Change) => ("would-change", Some("gpuveil would change: ")),
+                _ => continue,
+            };
+            let messages: Vec<_> = verdict.messages(action).collect();
+            if !messages.is_empty() {
+                response.audit_annotations.insert(annotation, messages.join("\n"));
+                response.warnings.extend(
+                    prefix.iter().flat_map(|prefix| messages.iter().map(move |message| format!("{prefix}{message}"))),
+                );
+            }
+        }
+        match treatment {
+            Treatment::Patch if !verdict.patch.is_empty() => Self {
+                patch_type: Some("JSONPatch"),
+                patch: Some(BASE64_STANDARD.encode(to_json(&verdict.patch))),
+                ..response
+            },
+            Treatment::Decide if !verdict.allowed() => {
+                response.deny(verdict.messages(Action::Deny).collect::<Vec<_>>().join("\n"))
+            }
+            _ => response,
+        }
+    }
+
+    pub fn to_json(&self) -> Vec<u8> {
+        to_json(&Review { api_version: API_VERSION, kind: KIND, response: self })
+    }
+}
+
+fn to_json(value: &impl Serialize) -> Vec<u8> {
+    let mut json = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut json, value).expect("these types have only text as keys, and a Vec takes every byte");
+    json
+}

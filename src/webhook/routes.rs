@@ -1,0 +1,73 @@
+//! The HTTP paths.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use strum::VariantArray;
+
+use super::admit::Admission;
+use super::metrics::Outcome;
+use super::request::Malformed;
+use super::{Path, Refusal, Webhook};
+
+type Shared = State<Arc<Webhook>>;
+
+/// For the TLS port.
+pub fn review_routes(webhook: &Arc<Webhook>) -> Router {
+    let add =
+        |router: Router<_>, &path: &Path| router.route(path.into(), post(move |state, body| review(state, path, body)));
+    Path::VARIANTS.iter().fold(probes(), add).with_state(Arc::clone(webhook))
+}
+
+/// For the plain port.
+pub fn admin_routes(webhook: &Arc<Webhook>) -> Router {
+    probes().route("/metrics", get(metrics)).with_state(Arc::clone(webhook))
+}
+
+fn probes() -> Router<Arc<Webhook>> {
+    let ready = async |State(webhook): Shared| check_readiness(&webhook).map(|()| "ok\n").map_err(refuse);
+    Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready))
+}
+
+fn check_readiness(webhook: &Webhook) -> Result<(), Refusal> {
+    webhook.source.unreadiness().map_or(Ok(()), |cause| Err((StatusCode::SERVICE_UNAVAILABLE, cause)))
+}
+
+fn refuse((status, cause): Refusal) -> Response {
+    (status, cause + "\n").into_response()
+}
+
+async fn review(State(webhook): Shared, path: Path, body: Body) -> Response {
+    let start = Instant::now();
+    let (outcome, response) = match read_and_admit(&webhook, path, body).await {
+        Ok((outcome, json)) => (outcome, ([(CONTENT_TYPE, "application/json")], json).into_response()),
+        Err(refusal) => (Outcome::Error, refuse(refusal)),
+    };
+    webhook.metrics.count_review(path, outcome, start.elapsed());
+    response
+}
+
+async fn read_and_admit(webhook: &Webhook, path: Path, body: Body) -> Result<Admission, Refusal> {
+    let (bytes, _in_flight) = webhook.intake.read(body).await?;
+    check_readiness(webhook)?;
+    let malformed = |cause| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {cause}"));
+    let text = str::from_utf8(&bytes).map_err(|error| malformed(error.to_string()))?;
+    webhook.admit(path, text).await.map_err(|Malformed(cause)| malformed(cause))
+}
+
+async fn metrics(State(webhook): Shared) -> Response {
+    let mut text = String::new();
+    match prometheus_client::encoding::text::encode(&mut text, &webhook.registry) {
+        Ok(()) => {
+            ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()
+        }
+        Err(error) => refuse((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
+    }
+}
