@@ -16,6 +16,12 @@ macro_rules! request_a_gpu {
 }
 pub(super) use request_a_gpu;
 
+/// Drivers, device plugins and monitors cannot request the GPUs that they manage.
+pub const FOR_NODE_AGENTS: &str =
+    "A node agent that needs this belongs in an excluded namespace, or in the policy's allowUnrequested.";
+pub const FOR_GPUDIRECT: &str =
+    "For GPUDirect, ask your cluster admin for the ready policy \"gpudirect\"; otherwise remove it.";
+
 // The API server cuts warnings to 256 characters when there are many, so messages stay short.
 const MOST_CAUSES: usize = 3;
 const NAME_BUDGET: usize = 48;

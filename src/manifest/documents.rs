@@ -1,6 +1,8 @@
 //! From text to documents. Like kubectl, it cuts at `---` lines before it parses, and takes a stream of
 //! JSON objects as documents too.
 
+use std::borrow::Cow;
+
 use serde::de::IgnoredAny;
 
 use super::tree::{self, Budget, SyntaxError, Tree};
@@ -13,7 +15,7 @@ pub fn parse(text: &str) -> Result<Vec<Tree>, SyntaxError> {
         // Files joined with `cat` keep their byte-order marks.
         let piece = piece.trim_start_matches('\u{feff}');
         tree::read(piece, lines_before, &mut budget, &mut documents)
-            .map_err(|error| blame_template(error, piece, lines_before))?;
+            .map_err(|error| explain(error, piece, lines_before))?;
         lines_before += piece.bytes().filter(|byte| *byte == b'\n').count() as u32;
     }
     Ok(documents)
@@ -35,36 +37,50 @@ fn cut_at_separators(text: &str) -> Vec<&str> {
     pieces
 }
 
-fn cut_json_stream(text: &str) -> Vec<&str> {
+fn cut_json_stream(text: &str) -> Vec<Cow<'_, str>> {
     let mut pieces = Vec::new();
     let mut rest = text;
     while rest.trim_start().starts_with('{') {
         let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
         let Some(Ok(_)) = stream.next() else { break };
         let (object, after) = rest.split_at(stream.byte_offset());
-        pieces.push(object);
+        pieces.push(json_as_yaml(object));
         rest = after;
     }
-    pieces.push(rest);
+    pieces.push(rest.into());
     pieces
 }
 
-/// Other tools put `{{...}}` in valid manifests, so only Helm's own words count.
-fn blame_template(error: SyntaxError, piece: &str, lines_before: u32) -> SyntaxError {
-    let is_helm = |line: &str| {
-        let action =
-            line.split_once("{{").filter(|_| !line.trim_start().starts_with('#')).map_or("", |(_, action)| action);
-        action.starts_with('-')
-            || [".Values", ".Release", ".Chart", "include ", "template ", "toYaml "]
-                .iter()
-                .any(|word| action.contains(word))
-    };
-    match piece.lines().position(is_helm) {
-        Some(index) => SyntaxError {
-            line: lines_before + index as u32 + 1,
-            cause: "this is a Helm template, not a manifest; render it first: helm template CHART | gpuveil check -"
-                .into(),
-        },
-        None => error,
+/// JSON is YAML, but for a few characters that only JSON allows unescaped.
+fn json_as_yaml(json: &str) -> Cow<'_, str> {
+    let is_refused = |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
+    if !json.contains(is_refused) {
+        return json.into();
     }
+    json.chars().map(|c| if is_refused(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
+}
+
+/// Names the two commonest causes, whose parser errors point elsewhere.
+fn explain(error: SyntaxError, piece: &str, lines_before: u32) -> SyntaxError {
+    let mut lines = (lines_before + 1..).zip(piece.lines());
+    let helm = "this is a Helm template, not a manifest; render it first: helm template CHART | gpuveil check -";
+    let is_indented_with_tab = |text: &str| text.trim_start_matches(' ').starts_with('\t');
+    if let Some((line, _)) = lines.clone().find(|(_, text)| is_helm(text)) {
+        SyntaxError { line, cause: helm.into() }
+    } else if error.cause.contains(" tab")
+        && let Some((line, _)) = lines.find(|(line, text)| *line >= error.line && is_indented_with_tab(text))
+    {
+        SyntaxError { line, cause: "not valid YAML: indent with spaces, not tabs".into() }
+    } else {
+        error
+    }
+}
+
+/// Other tools put `{{...}}` in valid manifests, so only Helm's own words count.
+fn is_helm(line: &str) -> bool {
+    let action = line.split_once("{{").filter(|_| !line.trim_start().starts_with('#')).map_or("", |(_, action)| action);
+    action.starts_with('-')
+        || [".Values", ".Release", ".Chart", "include ", "template ", "toYaml "]
+            .iter()
+            .any(|word| action.contains(word))
 }

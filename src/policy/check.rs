@@ -6,7 +6,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 /// In the order in which findings are reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, VariantArray)]
-#[serde(rename_all = "kebab-case")]
+#[serde(try_from = "String", into = "&str")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Check {
     ExposedContainer,
@@ -31,7 +31,20 @@ pub enum CheckAction {
     Ignore,
 }
 
+impl TryFrom<String> for Check {
+    type Error = String;
+
+    fn try_from(id: String) -> Result<Self, String> {
+        Self::VARIANTS.iter().copied().find(|check| check.id() == id).ok_or_else(Self::unknown)
+    }
+}
+
 impl Check {
+    pub(super) fn unknown() -> String {
+        let ids: Vec<_> = Self::VARIANTS.iter().map(|check| check.id()).collect();
+        format!("unknown check; the valid ones are {}", ids.join(", "))
+    }
+
     pub fn id(self) -> &'static str {
         self.into()
     }

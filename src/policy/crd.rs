@@ -1,4 +1,4 @@
-//! The CustomResourceDefinition, generated from the type. `UPDATE=1 cargo test crd` writes it to the chart.
+//! The CustomResourceDefinition, generated from the type. A test keeps the chart's copy the same.
 
 use std::borrow::Cow;
 
@@ -78,6 +78,7 @@ pub(super) mod schema {
 
     /// The API server drops a mistyped field unless the client asks for strictness, and an exemption
     /// that loses a condition grows. So unknown fields are kept, and counted, for every client.
+    /// No field may be nullable: a null would count as unknown.
     pub fn refuse_unknown_fields(schema: &mut Schema) {
         let fields: Vec<_> = schema
             .get("properties")
@@ -101,7 +102,7 @@ pub(super) mod schema {
         add_rule(
             schema,
             &format!("self.all(id, id in ['{}'])", ids.join("', '")),
-            &format!("has an unknown check; the valid ones are {}", ids.join(", ")),
+            &format!("has an {}", Check::unknown()),
         );
     }
 

@@ -118,7 +118,8 @@ pub struct PolicyTaint {
     pub effect: Effect,
 
     /// Only pods with a GPU of this vendor get the toleration. Without one, all GPU pods do.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Vendor")]
     pub vendor: Option<Vendor>,
 }
 
@@ -190,18 +191,18 @@ pub enum Vendor {
 #[schemars(transform = schema::refuse_unknown_fields, transform = schema::refuse_empty_exemption)]
 pub struct Exemption {
     /// Labels that the pod must have, all of them.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(extend("minProperties" = 1, "maxProperties" = LONGEST_LIST))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "BTreeMap<String, String>", extend("minProperties" = 1, "maxProperties" = LONGEST_LIST))]
     pub pod_labels: Option<BTreeMap<String, String>>,
 
     /// Patterns, of which the container's name must match one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = LONGEST_LIST))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Vec<Glob>", length(min = 1, max = LONGEST_LIST))]
     pub containers: Option<Vec<Glob>>,
 
     /// Patterns, of which the container's image, as the pod writes it, must match one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = LONGEST_LIST))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Vec<Glob>", length(min = 1, max = LONGEST_LIST))]
     pub images: Option<Vec<Glob>>,
 }
 

@@ -3,8 +3,9 @@
 //! programs use the CPU where devices are visible all the same.
 
 use super::env_table::Plan;
-use crate::engine::hit::{Hit, request_a_gpu};
+use crate::engine::hit::{FOR_NODE_AGENTS, Hit, request_a_gpu};
 use crate::engine::member::{Holding, Role};
+use crate::engine::subject::Subject;
 
 pub fn change(plan: &Plan) -> Option<Hit<'static>> {
     plan.hiding().next()?;
@@ -18,10 +19,11 @@ pub fn change(plan: &Plan) -> Option<Hit<'static>> {
     Some(Hit::on(plan.member, "", cause, fix))
 }
 
-pub fn warning(plan: &Plan) -> Option<Hit<'static>> {
+pub fn warning(subject: &Subject, plan: &Plan) -> Option<Hit<'static>> {
     let (field, values) = plan.overridden(plan.hiding())?;
     let fix = match (plan.member.holding, plan.member.role) {
         (_, Role::Ephemeral) => USE_EXEC,
+        (Holding::Nothing, _) if subject.is_daemon_set_pod() => FOR_NODE_AGENTS,
         (Holding::Nothing, _) => concat!("Delete that from env; to use a GPU, ", request_a_gpu!(), "."),
         _ => "Delete that from env; the requested device still arrives.",
     };

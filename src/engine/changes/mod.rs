@@ -8,7 +8,7 @@ mod hide_gpus;
 mod keep_allocation;
 pub(super) mod patch;
 
-use super::hit::{self, Hit};
+use super::hit;
 use super::subject::Subject;
 use super::verdict::{Action, Rule, Verdict};
 
@@ -25,13 +25,11 @@ pub fn make(subject: &mut Subject, verdict: &mut Verdict) {
     plans.iter().for_each(|plan| plan.write(&mut verdict.patch));
     verdict.patch.append(&mut pod_patch);
 
-    let each_plan =
-        |describe: fn(&env_table::Plan) -> Option<Hit<'static>>| plans.iter().filter_map(describe).collect();
     for (rule, action, hits) in [
-        (Rule::HideGpus, Action::Change, each_plan(hide_gpus::change)),
-        (Rule::HideGpus, Action::Warn, each_plan(hide_gpus::warning)),
-        (Rule::KeepAllocation, Action::Change, each_plan(keep_allocation::change)),
-        (Rule::KeepAllocation, Action::Warn, each_plan(keep_allocation::warning)),
+        (Rule::HideGpus, Action::Change, plans.iter().filter_map(hide_gpus::change).collect()),
+        (Rule::HideGpus, Action::Warn, plans.iter().filter_map(|plan| hide_gpus::warning(subject, plan)).collect()),
+        (Rule::KeepAllocation, Action::Change, plans.iter().filter_map(keep_allocation::change).collect()),
+        (Rule::KeepAllocation, Action::Warn, plans.iter().filter_map(keep_allocation::warning).collect()),
         (Rule::AddTolerations, Action::Change, tolerations),
         (Rule::AddRuntimeClass, Action::Change, class),
     ] {

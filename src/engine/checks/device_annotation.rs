@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use json_patch::jsonptr::Token;
 
-use crate::engine::hit::{Hit, request_a_gpu};
+use crate::engine::hit::{FOR_GPUDIRECT, Hit, request_a_gpu};
 use crate::engine::member::Member;
 use crate::engine::requests::KATA_GPU;
 use crate::engine::subject::Subject;
@@ -56,7 +56,7 @@ pub fn find<'a>(subject: &'a Subject<'a>) -> Vec<Hit<'a>> {
             continue;
         }
         let fix = if key.starts_with("devices.gke.io/container.tcpx") {
-            "For GPUDirect, ask your cluster admin for the ready policy \"gpudirect\"; otherwise remove it."
+            FOR_GPUDIRECT
         } else {
             concat!("Remove it; to use a GPU, ", request_a_gpu!(), ".")
         };

@@ -1,7 +1,7 @@
 //! `lost-gpu`: a container that holds no GPU seems to expect one. It may have worked through the very
 //! leak that we close, and its author should hear that from us and not from a slow job.
 
-use crate::engine::hit::{Hit, request_a_gpu};
+use crate::engine::hit::{FOR_NODE_AGENTS, Hit, request_a_gpu};
 use crate::engine::member::{Holding, Member, Role};
 use crate::engine::requests::Meaning;
 use crate::engine::subject::Subject;
@@ -45,20 +45,23 @@ fn idle_fraction<'a>(subject: &Subject, member: &Member) -> Option<Hit<'a>> {
         format!("the annotation {} gives a GPU only if KAI or Run:ai places the pod, so GPUs are hidden", Quoted(key));
     let fix = match subject.pinned_node_name() {
         Some(_) => "Remove nodeName, and set schedulerName to kai-scheduler or runai-scheduler.",
-        None => "Set schedulerName to kai-scheduler or runai-scheduler.",
+        None => "Set schedulerName to kai-scheduler or runai-scheduler, unless an operator does that for you.",
     };
     Some(Hit::new([member], "/metadata/annotations", cause, fix))
 }
 
 fn node_agent<'a>(subject: &Subject, member: &Member) -> Option<Hit<'a>> {
+    // These vendors' plugins mount the same folders and have no use for NVIDIA's devices.
+    if member.container.image.split('/').any(|part| matches!(part, "rocm" | "intel")) {
+        return None;
+    }
     let (index, folder) = subject.host_mounts(member).into_iter().find_map(|mount| {
         let inside = mount.source.split_once("kubelet/")?.1.split('/').next()?;
         Some((mount.index, ["pod-resources", "device-plugins"].into_iter().find(|folder| *folder == inside)?))
     })?;
     let cause =
-        format!("the kubelet's {folder} folder is mounted, as by GPU monitors and plugins, but GPUs are hidden");
-    let fix = "If it needs NVIDIA GPUs, ask your cluster admin for an exception (allowUnrequested).";
-    Some(Hit::on(member, &format!("/volumeMounts/{index}"), cause, fix))
+        format!("GPUs are hidden, though the kubelet's {folder} folder is mounted, as by a GPU monitor or plugin");
+    Some(Hit::on(member, &format!("/volumeMounts/{index}"), cause, FOR_NODE_AGENTS))
 }
 
 fn held_by_init_container<'a>(holder: &Member, member: &Member) -> Option<Hit<'a>> {

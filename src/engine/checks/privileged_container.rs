@@ -1,7 +1,7 @@
 //! `privileged-container`: the runtime gives a privileged container every device of its node,
 //! whatever its variables say. That matters only in a pod that can reach a GPU node.
 
-use crate::engine::hit::Hit;
+use crate::engine::hit::{FOR_GPUDIRECT, FOR_NODE_AGENTS, Hit};
 use crate::engine::member::Role;
 use crate::engine::subject::Subject;
 
@@ -13,10 +13,12 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let hits = privileged.map(|member| {
         let fix = match member.role {
             Role::Ephemeral => "Use kubectl debug with --profile=general or --profile=netadmin.",
-            _ if subject.is_gpu_pod() => "Remove it from securityContext, or ask your cluster admin for an exception (allowUnrequested).",
-            _ => "Remove it from securityContext, keep the pod off GPU nodes, or ask your cluster admin for an exception.",
+            _ if member.name().starts_with("tcpx") => FOR_GPUDIRECT,
+            _ if subject.is_daemon_set_pod() => FOR_NODE_AGENTS,
+            _ if subject.is_gpu_pod() => "Remove it, or ask your cluster admin for an exception (allowUnrequested).",
+            _ => "Remove it, keep the pod off GPU nodes, or ask your cluster admin for an exception.",
         };
-        Hit::on(member, "/securityContext/privileged", "\"privileged: true\" gives access to every GPU on the node, requested or not", fix)
+        Hit::on(member, "/securityContext/privileged", "\"privileged: true\" exposes every GPU on the node", fix)
     });
     hits.collect()
 }

@@ -47,7 +47,7 @@ pub fn find<'a>(subject: &'a Subject<'a>) -> Vec<Hit<'a>> {
     let stray = openings(subject).into_iter().filter(|opening| excuses.of(opening).is_none());
     let hits = stray.map(|opening| {
         let cause = format!(
-            "no GPU is requested, but a toleration for {} lets the pod onto nodes reserved for GPU work",
+            "no GPU is requested, but the pod tolerates {}, which reserves GPU nodes",
             opening.taint.as_taint()
         );
         opening.hit(subject, cause, concat!("Remove that toleration, or ", request_a_gpu!(), "."), &mut named)

@@ -1,0 +1,101 @@
+{{- define "gpuveil.labels" -}}
+app.kubernetes.io/name: gpuveil
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/*
+Selects the namespaces in some modes. Takes (list $ MODE...).
+NotIn also matches an absent or invalid label, which is how defaultMode applies.
+*/}}
+{{- define "gpuveil.namespaceSelector" -}}
+{{- $ := first . -}}
+{{- $modes := rest . -}}
+{{- $others := list "disabled" "audit" "enforce" -}}
+{{- range $modes }}{{ $others = without $others . }}{{ end -}}
+{{- $isDefault := has $.Values.defaultMode $modes -}}
+namespaceSelector:
+  matchExpressions:
+  - key: gpuveil.io/mode
+    operator: {{ ternary "NotIn" "In" $isDefault }}
+    values: {{ ternary $others $modes $isDefault | toJson }}
+  - key: kubernetes.io/metadata.name
+    operator: NotIn
+    values: {{ concat (list $.Release.Namespace "kube-system") ($.Values.excludeNamespaces | default list) | uniq | toJson }}
+{{- end }}
+
+{{/* What all webhook entries share. Takes (list $ PATH MODE...). */}}
+{{- define "gpuveil.webhook" -}}
+{{- $ := first . -}}
+{{- $path := index . 1 -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+clientConfig:
+  {{- if $.Values.server.url }}
+  url: {{ print (trimSuffix "/" $.Values.server.url) $path | quote }}
+  {{- else }}
+  service: {namespace: {{ $.Release.Namespace | quote }}, name: gpuveil, port: {{ $.Values.server.port }}, path: {{ $path }}}
+  {{- end }}
+  {{- /* Never an empty one: applying that would wipe a bundle that something else has written. */}}
+  {{- with $.Values.server.caBundle }}
+  caBundle: {{ b64enc . }}
+  {{- end }}
+{{ include "gpuveil.namespaceSelector" (prepend (slice . 2) $) }}
+{{- end }}
+
+{{/* New containers. No condition filters these: one that is false at first is not asked again after another webhook's change. */}}
+{{- define "gpuveil.creations" -}}
+rules:
+- {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+- {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers]}
+{{- end }}
+
+{{- define "gpuveil.specChanged" -}}
+object.spec.?tolerations != oldObject.spec.?tolerations ||
+object.spec.containers != oldObject.spec.containers ||
+object.spec.?initContainers != oldObject.spec.?initContainers
+{{- end }}
+
+{{- define "gpuveil.notTrusted" -}}
+- name: not-trusted
+  expression: {{ printf "!(request.userInfo.username in %s)" (.Values.trustedUsers | default list | toJson) | quote }}
+{{- end }}
+
+{{/*
+The updates that can matter. Finalizers, labels and scheduling gates never depend on the server.
+pods/status can write annotations too. Searching tens of thousands of them would take seconds.
+*/}}
+{{- define "gpuveil.updates" -}}
+rules:
+- {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status]}
+matchConditions:
+{{ include "gpuveil.notTrusted" . }}
+- name: changed
+  expression: |-
+    {{- include "gpuveil.specChanged" . | nindent 4 }} ||
+    (object.metadata.?annotations != oldObject.metadata.?annotations &&
+     (size(object.metadata.?annotations.orValue({})) > 1000 ||
+      object.metadata.?annotations.orValue({}).exists(key,
+        (key.startsWith('cdi.k8s.io/') || key.startsWith('nvidia.cdi.k8s.io') || key.startsWith('devices.gke.io/') ||
+         (key.startsWith('nvidia.com/container.') && key.endsWith('.gpus.devices'))) &&
+        object.metadata.annotations[?key] != oldObject.metadata.?annotations[?key])))
+{{- end }}
+
+{{/* A guard denies where gpuveil enforces, and warns where it audits. Takes (list $ NAME). */}}
+{{- define "gpuveil.guardBindings" -}}
+{{- $ := first . -}}
+{{- $name := last . -}}
+{{- range $mode, $actions := dict "enforce" "[Deny]" "audit" "[Warn, Audit]" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}-{{ $mode }}
+  labels: {{- include "gpuveil.labels" $ | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: {{ $actions }}
+  matchResources: {{- include "gpuveil.namespaceSelector" (list $ $mode) | nindent 4 }}
+{{- end }}
+{{- end }}

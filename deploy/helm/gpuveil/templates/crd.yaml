@@ -1,0 +1,232 @@
+# Generated from src/policy by: UPDATE=1 cargo test --test generated
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: gpupolicies.gpuveil.io
+spec:
+  group: gpuveil.io
+  names:
+    kind: GpuPolicy
+    plural: gpupolicies
+    singular: gpupolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.runtimeClassName
+      name: Runtime-Class
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A GpuPolicy tells gpuveil how to treat the pods of the namespaces whose label gpuveil.io/policy names it. The one called default serves namespaces without that label.
+        properties:
+          spec:
+            default: {}
+            description: What gpuveil does to the pods of the namespaces that name this policy. Every field is optional.
+            properties:
+              actions:
+                additionalProperties:
+                  enum:
+                  - Deny
+                  - Warn
+                  - Ignore
+                  type: string
+                default: {}
+                description: "What to do about a check, by its id: Deny, Warn or Ignore. Other checks keep their default."
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: has an unknown check; the valid ones are exposed-container, privileged-container, device-mount, device-annotation, env-from-override, unbacked-request, stray-toleration, incidental-toleration, pinned-to-gpu-node, toleration-mismatch, unschedulable, blind-gpu, lost-gpu
+                  rule: self.all(id, id in ['exposed-container', 'privileged-container', 'device-mount', 'device-annotation', 'env-from-override', 'unbacked-request', 'stray-toleration', 'incidental-toleration', 'pinned-to-gpu-node', 'toleration-mismatch', 'unschedulable', 'blind-gpu', 'lost-gpu'])
+              allowUnrequested:
+                default: []
+                description: Containers that may use every GPU of their node without a request.
+                items:
+                  description: Containers that may use GPUs without a request. Give at least one field; all that are given must match.
+                  properties:
+                    containers:
+                      description: Patterns, of which the container's name must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    images:
+                      description: Patterns, of which the container's image, as the pod writes it, must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    podLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that the pod must have, all of them.
+                      maxProperties: 128
+                      minProperties: 1
+                      type: object
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                  - message: has an unknown field; the valid ones are podLabels, containers, images
+                    rule: "size(dyn(self)) == (has(self.podLabels) ? 1 : 0) + (has(self.containers) ? 1 : 0) + (has(self.images) ? 1 : 0)"
+                  - message: an empty entry would exempt every container; give podLabels, containers or images
+                    rule: has(self.podLabels) || has(self.containers) || has(self.images)
+                maxItems: 128
+                type: array
+              extraDeviceClasses:
+                default: []
+                description: More DRA device classes that give an NVIDIA GPU, as patterns.
+                items:
+                  description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                  maxLength: 512
+                  minLength: 1
+                  type: string
+                maxItems: 128
+                type: array
+              extraResources:
+                default: []
+                description: More resource names that give an NVIDIA GPU, as patterns.
+                items:
+                  description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                  maxLength: 512
+                  minLength: 1
+                  type: string
+                maxItems: 128
+                type: array
+              runtimeClassName:
+                default: nvidia
+                description: The RuntimeClass for NVIDIA pods that name none. It is added only while it exists. Empty adds none.
+                maxLength: 253
+                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                type: string
+              setCudaVisibleDevices:
+                default: true
+                description: |-
+                  Whether containers without a GPU also get an empty CUDA_VISIBLE_DEVICES. Turn it off for
+                  programs that crash on an empty one.
+                type: boolean
+              taints:
+                default:
+                - key: nvidia.com/gpu
+                  effect: NoSchedule
+                  vendor: NVIDIA
+                - key: amd.com/gpu
+                  effect: NoSchedule
+                  vendor: AMD
+                description: |-
+                  The taints that reserve GPU nodes. GPU pods get tolerations for them, and other pods may not
+                  tolerate them. A list given here replaces the default one.
+                items:
+                  description: A taint that reserves GPU nodes.
+                  properties:
+                    effect:
+                      default: NoSchedule
+                      description: The taint's effect.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                    key:
+                      description: The taint's key, such as nvidia.com/gpu.
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    value:
+                      description: The taint's value. Without one, a taint of this key counts whatever its value.
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                    vendor:
+                      description: Only pods with a GPU of this vendor get the toleration. Without one, all GPU pods do.
+                      enum:
+                      - NVIDIA
+                      - AMD
+                      - Intel
+                      - Hygon
+                      - Iluvatar
+                      - MetaX
+                      - MooreThreads
+                      - Biren
+                      type: string
+                  required:
+                  - key
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                  - message: has an unknown field; the valid ones are key, value, effect, vendor
+                    rule: "size(dyn(self)) == (has(self.key) ? 1 : 0) + (has(self.value) ? 1 : 0) + (has(self.effect) ? 1 : 0) + (has(self.vendor) ? 1 : 0)"
+                maxItems: 128
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations:
+            - message: has an unknown field; the valid ones are taints, runtimeClassName, setCudaVisibleDevices, extraResources, extraDeviceClasses, allowUnrequested, actions
+              rule: "size(dyn(self)) == (has(self.taints) ? 1 : 0) + (has(self.runtimeClassName) ? 1 : 0) + (has(self.setCudaVisibleDevices) ? 1 : 0) + (has(self.extraResources) ? 1 : 0) + (has(self.extraDeviceClasses) ? 1 : 0) + (has(self.allowUnrequested) ? 1 : 0) + (has(self.actions) ? 1 : 0)"
+          status:
+            description: What gpuveil makes of the policy.
+            nullable: true
+            properties:
+              conditions:
+                default: []
+                description: |-
+                  The condition Ready is True while the policy is in force. Its reason is RuntimeClassMissing
+                  if the policy's runtime class does not exist, and so is not added to pods.
+                items:
+                  description: Condition contains details for one aspect of the current state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition transitioned from one status to another. This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation that the condition was set based upon. For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating the reason for the condition's last transition. Producers of specific condition types may define expected values and meanings for this field, and whether the values are considered a guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        title: GpuPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,39 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gpuveil
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "gpuveil.labels" . | nindent 4 }}
+---
+# No Secrets and no pods.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpuveil
+  labels: {{- include "gpuveil.labels" . | nindent 4 }}
+rules:
+- {apiGroups: [gpuveil.io], resources: [gpupolicies], verbs: [get, list, watch]}
+- {apiGroups: [gpuveil.io], resources: [gpupolicies/status], verbs: [patch]}
+- {apiGroups: [""], resources: [namespaces, nodes], verbs: [get, list, watch]}
+- {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+# Only those that a pod under review names.
+- {apiGroups: [""], resources: [configmaps], verbs: [get]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gpuveil
+  labels: {{- include "gpuveil.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gpuveil}
+subjects:
+- {kind: ServiceAccount, name: gpuveil, namespace: {{ .Release.Namespace | quote }}}
+---
+# Bind this, with a ClusterRoleBinding, to those who may loosen a namespace's mode or change its policy.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpuveil-assign
+  labels: {{- include "gpuveil.labels" . | nindent 4 }}
+rules:
+- {apiGroups: [gpuveil.io], resources: [gpupolicies], verbs: [assign, get, list]}

@@ -1,0 +1,43 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: zz-gpuveil
+  labels: {{- include "gpuveil.labels" . | nindent 4 }}
+# Creations and updates have entries of their own, because a match condition slows every call that it is on.
+webhooks:
+- name: validate.gpuveil.io
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  {{- include "gpuveil.webhook" (list . "/validate" "enforce") | nindent 2 }}
+  {{- include "gpuveil.creations" . | nindent 2 }}
+- name: validate-update.gpuveil.io
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  {{- include "gpuveil.webhook" (list . "/validate" "enforce") | nindent 2 }}
+  {{- include "gpuveil.updates" . | nindent 2 }}
+- name: audit.gpuveil.io
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  {{- include "gpuveil.webhook" (list . "/audit" "audit") | nindent 2 }}
+  {{- include "gpuveil.creations" . | nindent 2 }}
+- name: audit-update.gpuveil.io
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  {{- include "gpuveil.webhook" (list . "/audit" "audit") | nindent 2 }}
+  {{- include "gpuveil.updates" . | nindent 2 }}
+- name: templates.gpuveil.io
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  {{- include "gpuveil.webhook" (list . "/audit" "audit" "enforce") | nindent 2 }}
+  rules:
+  - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets, replicasets]}
+  - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs, cronjobs]}
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicationcontrollers]}
+  matchConditions:
+  # Nobody reads a controller's warnings, and the owner of what it writes was reported already.
+  - name: not-a-controller
+    expression: >-
+      !(request.userInfo.username in ['system:kube-controller-manager',
+        'system:serviceaccount:kube-system:deployment-controller',
+        'system:serviceaccount:kube-system:cronjob-controller',
+        'system:serviceaccount:kube-system:generic-garbage-collector'])

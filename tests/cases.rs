@@ -1,0 +1,85 @@
+//! Every rule, case by case, through `gpuveil check`.
+
+mod common;
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::fs;
+
+use common::cases::{Case, cases};
+use common::pods::{containers, policy, variables};
+use common::{assert_matches_file, check, items, patched};
+use serde_json::{Value, json};
+
+fn judge(case: &Case, object: &Value) -> (i32, Value) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, policy("case", &case.policy).to_string()).unwrap();
+    let policy = case.policy.as_str().map_or(file.path().display().to_string(), |name| format!("policies/{name}.yaml"));
+    let input: Vec<_> = case.facts.iter().chain([object]).map(Value::to_string).collect();
+    let run = check(&["-o", "json", "--policy", &policy, "-"], input.join("\n---\n"));
+    assert_eq!(items(&run.json()["results"]).len(), 1, "{}: {run:?}", case.name);
+    (run.status, run.json()["results"][0].take())
+}
+
+fn verify(case: &Case, result: &Value, status: i32) {
+    let name = &case.name;
+    let findings = || items(&result["findings"]).iter();
+    let rules = |action: &str| -> BTreeSet<_> {
+        findings()
+            .filter(|finding| finding["action"] == action)
+            .map(|finding| finding["rule"].as_str().unwrap())
+            .collect()
+    };
+    assert_eq!(rules("Deny"), case.deny.iter().map(String::as_str).collect(), "{name}");
+    assert_eq!(rules("Warn"), case.warn.iter().map(String::as_str).collect(), "{name}");
+    assert_eq!(
+        (status, &result["allowed"]),
+        if case.deny.is_empty() { (0, &json!(true)) } else { (1, &json!(false)) },
+        "{name}"
+    );
+
+    let changed = patched(&case.object(), &result["patch"]);
+    let spec = changed.pointer(result["path"].as_str().unwrap()).unwrap();
+    for (container, expected) in &case.env {
+        assert_eq!(&variables(spec, container), expected, "{name}: {container}");
+    }
+    assert_eq!(items(&spec["tolerations"]), [items(&case.pod["tolerations"]), &case.adds].concat(), "{name}");
+    assert_eq!(
+        spec["runtimeClassName"].as_str(),
+        case.class.as_deref().or(case.pod["runtimeClassName"].as_str()),
+        "{name}"
+    );
+
+    assert_eq!(rules("Change").contains("add-tolerations"), !case.adds.is_empty(), "{name}");
+    assert_eq!(rules("Change").contains("add-runtime-class"), case.class.is_some(), "{name}");
+    let edited = containers(&case.pod)
+        .zip(containers(spec))
+        .filter(|(before, after)| items(&before["env"]) != items(&after["env"]));
+    let about_env = findings().filter(|finding| finding["rule"] == "hide-gpus" || finding["rule"] == "keep-allocation");
+    assert_eq!(
+        about_env.flat_map(|finding| items(&finding["containers"])).map(Value::to_string).collect::<BTreeSet<_>>(),
+        edited.map(|(container, _)| container["name"].to_string()).collect(),
+        "{name}"
+    );
+    assert_eq!(judge(case, &changed).1["patch"], json!([]), "{name}: a second pass");
+}
+
+#[test]
+fn every_case_comes_out_as_written() {
+    let mut messages = String::new();
+    let mut seen = BTreeSet::new();
+    for case in cases() {
+        let (status, result) = judge(&case, &case.object());
+        verify(&case, &result, status);
+        writeln!(messages, "{}", case.name).unwrap();
+        for finding in items(&result["findings"]) {
+            let (action, message) = (finding["action"].as_str().unwrap(), finding["message"].as_str().unwrap());
+            assert!(message.len() <= 256 || message.contains("; container"), "{} characters: {message}", message.len());
+            // A routine change reads the same in most cases, and is listed once.
+            if action != "Change" || seen.insert(message.to_owned()) {
+                writeln!(messages, "  {action}: {message}").unwrap();
+            }
+        }
+    }
+    assert_matches_file(&messages, "tests/cases/messages.txt");
+}

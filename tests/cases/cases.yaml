@@ -1,0 +1,519 @@
+# What admission must do, case by case. `tests/cases.rs` checks them through `gpuveil check -o json`,
+# and compares what they say with messages.txt.
+#   pod:      a pod spec            meta:  its labels and annotations     kind: DaemonSet wraps it in one
+#   policy:   a GpuPolicy spec, or the name of a ready one                facts: other objects in the cluster
+#   env:      container -> [NVD entries, CVD entries] afterwards, `ref` for a valueFrom
+#   adds:     tolerations added (default: none)      class: runtimeClassName afterwards (default: as given)
+#   deny, warn: exactly the rules that deny and that warn (default: none)
+shorthand:
+- &hidden [[void], [""]]
+- &untouched [[], []]
+- &nvidia-only [[void], []]
+- &gpu {limits: {nvidia.com/gpu: 1}}
+- &tolerate {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+- &all {name: NVIDIA_VISIBLE_DEVICES, value: all}
+- &cpu-app {name: app, image: cuda}
+- &gpu-app {name: app, image: cuda, resources: *gpu}
+- &gpu-pod {adds: [*tolerate], class: nvidia}
+- &gpu-node
+  apiVersion: v1
+  kind: Node
+  metadata: {name: gpu-1, labels: {nvidia.com/gpu.present: "true"}}
+  spec: {taints: [{key: nvidia.com/gpu, value: "true", effect: NoSchedule}]}
+  status: {allocatable: {cpu: "32", memory: 256Gi, pods: "110", nvidia.com/gpu: "4"}}
+- &cpu-node {apiVersion: v1, kind: Node, metadata: {name: cpu-1}, status: {allocatable: {cpu: "8"}}}
+- &privileged {name: app, image: cuda, securityContext: {privileged: true}}
+- &gpu-class
+  apiVersion: node.k8s.io/v1
+  kind: RuntimeClass
+  metadata: {name: nvidia}
+  handler: nvidia
+  scheduling: {nodeSelector: {pool: gpu}, tolerations: [*tolerate]}
+- &tcpx {name: tcpxo-daemon, image: us-docker.pkg.dev/gce-ai-infra/gpudirect-tcpxo/daemon}
+- &tcpx-devices {annotations: {devices.gke.io/container.tcpxo-daemon: "- path: /dev/nvidia0"}}
+
+cases:
+# Containers with no GPU
+- {name: no request, pod: {containers: [*cpu-app]}, env: {app: *hidden}}
+- name: null env and resources
+  pod: {containers: [{name: app, image: cuda, env: null, resources: null}], tolerations: null}
+  env: {app: *hidden}
+- name: zero GPUs
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/gpu: "0"}}}]}
+  env: {app: *hidden}
+- name: the author asks for all
+  pod: {containers: [{name: app, image: cuda, env: [{name: A, value: b}, *all, {name: CUDA_VISIBLE_DEVICES, value: "0"}]}]}
+  env: {app: *hidden}
+  warn: [hide-gpus]
+- name: void, then all
+  pod: {containers: [{name: app, image: cuda, env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}, {name: A, value: b}, *all]}]}
+  env: {app: *hidden}
+  warn: [hide-gpus]
+- name: from a ConfigMap key
+  pod: {containers: [{name: app, image: cuda, env: [{name: NVIDIA_VISIBLE_DEVICES, valueFrom: {configMapKeyRef: {name: c, key: k}}}]}]}
+  env: {app: *hidden}
+  warn: [hide-gpus]
+- name: already hidden by an empty value
+  pod: {containers: [{name: app, image: cuda, env: [{name: NVIDIA_VISIBLE_DEVICES}, {name: CUDA_VISIBLE_DEVICES}]}]}
+  env: {app: *hidden}
+- name: none keeps the driver libraries
+  pod: {containers: [{name: app, image: cuda, env: [{name: NVIDIA_VISIBLE_DEVICES, value: none}]}]}
+  env: {app: [[none], [""]]}
+- name: a network card under nvidia.com
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/hostdev: 1}}}]}
+  env: {app: *hidden}
+- name: an unknown nvidia.com name
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/a100: 1}}}]}
+  env: {app: *hidden}
+  warn: [lost-gpu]
+- name: CVD switched off
+  policy: {setCudaVisibleDevices: false}
+  pod: {containers: [*cpu-app]}
+  env: {app: *nvidia-only}
+
+# GPU pods
+- {name: one GPU, pod: {containers: [*gpu-app]}, env: {app: *untouched}, <<: *gpu-pod}
+- name: a GPU beside an init container and two sidecars
+  pod:
+    initContainers: [{name: fetch, image: cuda}, {name: proxy, image: cuda, restartPolicy: Always}]
+    containers: [{name: logs, image: cuda}, *gpu-app]
+  env: {fetch: *hidden, proxy: *hidden, logs: *hidden, app: *untouched}
+  <<: *gpu-pod
+- name: a MIG slice
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/mig-1g.10gb: "1"}}}]}
+  env: {app: *untouched}
+  <<: *gpu-pod
+- name: HAMi memory beside a GPU
+  facts: [*gpu-node]
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/gpu: 1, nvidia.com/gpumem: 3k}}}]}
+  env: {app: *untouched}
+  <<: *gpu-pod
+- name: HAMi memory alone allocates nothing
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/gpumem: 3k}}}]}
+  env: {app: *hidden}
+  warn: [lost-gpu]
+- name: none beside a GPU, where the class is added
+  pod: {containers: [*gpu-app, {name: head, image: cuda, env: [{name: NVIDIA_VISIBLE_DEVICES, value: none}]}]}
+  env: {head: *hidden}
+  warn: [hide-gpus]
+  <<: *gpu-pod
+- name: a renamed resource that the policy lists
+  policy: {extraResources: ["nvidia.com/a1*"]}
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/a100: 1}}}]}
+  env: {app: *untouched}
+  <<: *gpu-pod
+- name: one GPU, and the chart sets all
+  pod: {containers: [{name: app, image: cuda, resources: *gpu, env: [*all, {name: A, value: b}]}]}
+  env: {app: *untouched}
+  warn: [keep-allocation]
+  <<: *gpu-pod
+- name: hidden first, given a GPU by a later webhook
+  pod: {containers: [{name: app, image: cuda, resources: *gpu, env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}, {name: CUDA_VISIBLE_DEVICES}]}]}
+  env: {app: *untouched}
+  <<: *gpu-pod
+- name: CVD picks among its own GPUs
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/gpu: 2}}, env: [{name: CUDA_VISIBLE_DEVICES, value: "1"}]}]}
+  env: {app: [[], ["1"]]}
+  <<: *gpu-pod
+- name: CVD=all hides everything
+  pod: {containers: [{name: app, image: cuda, resources: *gpu, env: [{name: CUDA_VISIBLE_DEVICES, value: all}]}]}
+  env: {app: [[], [all]]}
+  warn: [blind-gpu]
+  <<: *gpu-pod
+- name: an AMD GPU
+  pod: {containers: [{name: app, image: rocm, resources: {limits: {amd.com/gpu: 1}}}]}
+  env: {app: *nvidia-only}
+  adds: [{key: amd.com/gpu, operator: Exists, effect: NoSchedule}]
+- name: a DRA claim for a GPU
+  facts:
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: t}, spec: {spec: {devices: {requests: [{name: r, exactly: {deviceClassName: gpu.nvidia.com}}]}}}}
+  pod:
+    resourceClaims: [{name: c, resourceClaimTemplateName: t}]
+    containers: [{name: app, image: cuda, resources: {claims: [{name: c}]}}, {name: logs, image: cuda}]
+  env: {app: *nvidia-only, logs: *hidden}
+  adds: [*tolerate]
+- name: a DRA claim for a network card
+  facts:
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: t}, spec: {spec: {devices: {requests: [{name: r, exactly: {deviceClassName: mrdma.google.com}}]}}}}
+  pod:
+    resourceClaims: [{name: c, resourceClaimTemplateName: t}]
+    containers: [{name: app, image: cuda, resources: {claims: [{name: c}]}}]
+  env: {app: *nvidia-only}
+- name: a KAI fraction
+  meta: {annotations: {gpu-fraction: "0.5", gpu-fraction-container-name: app}}
+  pod: {schedulerName: kai-scheduler, containers: [{name: logs, image: cuda}, *cpu-app]}
+  env: {logs: *hidden, app: *nvidia-only}
+  <<: *gpu-pod
+- name: a KAI fraction after KAI's own webhook
+  meta: {annotations: {gpu-fraction: "0.5"}}
+  pod:
+    schedulerName: kai-scheduler
+    containers: [{name: app, image: cuda, env: [{name: NVIDIA_VISIBLE_DEVICES, valueFrom: {configMapKeyRef: {name: c, key: NVIDIA_VISIBLE_DEVICES}}}]}]
+  env: {app: [[ref], []]}
+  <<: *gpu-pod
+- name: a fraction annotation that no such scheduler will see
+  meta: {annotations: {gpu-fraction: "0.5"}}
+  pod: {containers: [*cpu-app]}
+  env: {app: *hidden}
+  warn: [lost-gpu]
+- name: a claim whose template does not exist yet
+  pod:
+    resourceClaims: [{name: c, resourceClaimTemplateName: t}]
+    containers: [{name: app, image: cuda, resources: {claims: [{name: c}]}}]
+  env: {app: *nvidia-only}
+  adds: [*tolerate]
+
+# Runtime class
+- {name: the author's class stays, pod: {runtimeClassName: kata, containers: [*gpu-app]}, adds: [*tolerate]}
+- name: the class does not exist
+  facts: [{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: gvisor}, handler: runsc}]
+  pod: {containers: [*gpu-app]}
+  adds: [*tolerate]
+- {name: the policy adds no class, policy: {runtimeClassName: ""}, pod: {containers: [*gpu-app]}, adds: [*tolerate]}
+
+# Taints and tolerations
+- {name: already tolerated, pod: {containers: [*gpu-app], tolerations: [*tolerate]}, class: nvidia}
+- {name: a GPU pod that tolerates everything, pod: {containers: [*gpu-app], tolerations: [{operator: Exists}]}, class: nvidia}
+- name: tolerates present, the node says true
+  facts: [*gpu-node]
+  pod: {containers: [*gpu-app], tolerations: [{key: nvidia.com/gpu, operator: Equal, value: present, effect: NoSchedule}]}
+  <<: *gpu-pod
+- name: the same mistake in a DaemonSet
+  kind: DaemonSet
+  facts: [*gpu-node]
+  pod: {containers: [*cpu-app], tolerations: [{key: nvidia.com/gpu, operator: Equal, value: present, effect: NoSchedule}]}
+  env: {app: *hidden}
+  warn: [toleration-mismatch]
+- name: a taint with a value
+  policy: {taints: [{key: sku, value: gpu, effect: NoSchedule}]}
+  pod: {containers: [*gpu-app]}
+  adds: [{key: sku, operator: Equal, value: gpu, effect: NoSchedule}]
+  class: nvidia
+- name: another value of that key is not ours
+  policy: {taints: [{key: sku, value: gpu, effect: NoSchedule}]}
+  pod: {containers: [*cpu-app], tolerations: [{key: sku, value: highmem, effect: NoSchedule}]}
+- {name: no GPU but the toleration, pod: {containers: [*cpu-app], tolerations: [*tolerate]}, deny: [stray-toleration]}
+- name: the policy only warns of it
+  policy: {actions: {stray-toleration: Warn}}
+  pod: {containers: [*cpu-app], tolerations: [*tolerate]}
+  warn: [stray-toleration]
+- {name: a DaemonSet may tolerate it, kind: DaemonSet, pod: {containers: [*cpu-app], tolerations: [*tolerate]}, env: {app: *hidden}}
+- {name: no GPU and a wildcard, pod: {containers: [*cpu-app], tolerations: [{operator: Exists}]}, warn: [incidental-toleration]}
+- name: zero GPUs and the toleration
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/gpu: 0}}}], tolerations: [*tolerate]}
+  warn: [incidental-toleration]
+- {name: no GPU but pinned to a GPU node, facts: [*gpu-node], pod: {nodeName: gpu-1, containers: [*cpu-app]}, deny: [pinned-to-gpu-node]}
+- name: more GPUs than any node has
+  facts: [*gpu-node]
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/gpu: 8}}}]}
+  warn: [unschedulable]
+  <<: *gpu-pod
+- name: GPU nodes carry a taint that the policy lacks
+  facts: [{<<: *gpu-node, spec: {taints: [{key: dedicated, value: gpu, effect: NoSchedule}]}}]
+  pod: {containers: [*gpu-app]}
+  warn: [unschedulable]
+  <<: *gpu-pod
+
+# Routes that the two variables do not close
+- name: privileged, with one GPU
+  pod: {containers: [{name: app, image: cuda, resources: *gpu, securityContext: {privileged: true}}]}
+  deny: [privileged-container]
+  <<: *gpu-pod
+- name: privileged, and GPU nodes are not tainted
+  facts: [{<<: *gpu-node, spec: {}}]
+  pod: {containers: [{name: app, image: cuda, securityContext: {privileged: true}}]}
+  deny: [privileged-container]
+- name: privileged, and kept off GPU nodes by their taint
+  facts: [*gpu-node]
+  pod: {containers: [{name: app, image: cuda, securityContext: {privileged: true}}]}
+  env: {app: *hidden}
+- name: a CDI annotation
+  meta: {annotations: {cdi.k8s.io/x: management.nvidia.com/gpu=all}}
+  pod: {containers: [*cpu-app]}
+  deny: [device-annotation]
+- name: a device mount
+  pod:
+    volumes: [{name: v, hostPath: {path: /dev/null}}]
+    containers: [{name: app, image: cuda, volumeMounts: [{name: v, mountPath: /var/run/nvidia-container-devices/all}]}]
+  deny: [device-mount]
+- name: a GPU and an ordinary envFrom
+  pod: {containers: [{name: app, image: cuda, resources: *gpu, envFrom: [{secretRef: {name: token}}, {prefix: APP_, configMapRef: {name: c}}]}]}
+  env: {app: *untouched}
+  <<: *gpu-pod
+- name: a GPU and a ConfigMap that holds NVD
+  facts: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {NVIDIA_VISIBLE_DEVICES: all}}]
+  pod: {containers: [{name: app, image: cuda, resources: *gpu, envFrom: [{configMapRef: {name: c}}]}]}
+  deny: [env-from-override]
+  <<: *gpu-pod
+- name: a GPU and a prefix that spells NVD
+  pod: {containers: [{name: app, image: cuda, resources: *gpu, envFrom: [{prefix: NVIDIA_, secretRef: {name: s}}]}]}
+  deny: [env-from-override]
+  <<: *gpu-pod
+- {name: pinned to a node that the input does not hold, pod: {nodeName: gpu-9, containers: [*gpu-app]}, <<: *gpu-pod}
+- name: pinned to a node that lacks the resource
+  facts: [*gpu-node]
+  pod: {nodeName: gpu-1, containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/mig-1g.5gb: 1}}}]}
+  deny: [unbacked-request]
+  <<: *gpu-pod
+
+# Sharing without a request, by the policy's leave
+- name: an allowed container beside one that is not
+  policy: {allowUnrequested: [{podLabels: {gpu: shared}, containers: [app]}]}
+  meta: {labels: {gpu: shared}}
+  pod: {containers: [{name: app, image: cuda, env: [*all], securityContext: {privileged: true}}, {name: logs, image: cuda}]}
+  env: {app: [[all], []], logs: *hidden}
+  <<: *gpu-pod
+- name: the label is missing
+  policy: {allowUnrequested: [{podLabels: {gpu: shared}, containers: [app]}]}
+  pod: {containers: [*cpu-app]}
+  env: {app: *hidden}
+- name: a pod cannot exempt itself
+  meta: {labels: {gpuveil.io/mode: disabled}, annotations: {gpuveil.io/changes: hide-gpus}}
+  pod: {containers: [*cpu-app]}
+  env: {app: *hidden}
+- name: an allowed image
+  policy: {allowUnrequested: [{images: ["registry.example/*/monitor:*"]}]}
+  pod: {containers: [{name: app, image: registry.example/a/b/monitor:1}, {name: logs, image: monitor:1}]}
+  env: {app: *untouched, logs: *hidden}
+  <<: *gpu-pod
+- name: an allowed DaemonSet also runs on nodes without the runtime
+  kind: DaemonSet
+  policy: {allowUnrequested: [{containers: [app]}]}
+  pod: {containers: [*cpu-app]}
+  env: {app: *untouched}
+  adds: [*tolerate]
+
+# The rest of the holding table
+- name: every name that may hand over NVIDIA_VISIBLE_DEVICES
+  pod:
+    containers:
+    - {name: shared, resources: {limits: {nvidia.com/gpu.shared: 1}}}
+    - {name: volcano, resources: {limits: {volcano.sh/vgpu-number: 1, volcano.sh/vgpu-memory: 3000}}}
+    - {name: koordinator, resources: {limits: {koordinator.sh/gpu-core: 50}}}
+    - {name: aliyun, resources: {limits: {aliyun.com/gpu-mem: 2}}}
+    - {name: tencent, resources: {limits: {tencent.com/vcuda-core: 10}}}
+    - {name: requests-only, resources: {requests: {nvidia.com/gpu: "1e0"}}}
+  env: {shared: *untouched, volcano: *untouched, koordinator: *untouched, aliyun: *untouched, tencent: *untouched, requests-only: *untouched}
+  <<: *gpu-pod
+- name: other vendors get neither NVIDIA's toleration nor its class
+  pod:
+    containers:
+    - {name: intel, resources: {limits: {gpu.intel.com/xe: 1}}, env: [{name: CUDA_VISIBLE_DEVICES}]}
+    - {name: hygon, resources: {limits: {hygon.com/dcunum: 1}}}
+    - {name: iluvatar, resources: {limits: {iluvatar.ai/BI-V150-vgpu: 1}}}
+    - {name: metax, resources: {limits: {metax-tech.com/sgpu: 1}}}
+    - {name: mthreads, resources: {limits: {mthreads.com/vgpu: 1}}}
+    - {name: biren, resources: {limits: {birentech.com/gpu: 1}}}
+  env: {intel: *nvidia-only, hygon: *nvidia-only, iluvatar: *nvidia-only, metax: *nvidia-only, mthreads: *nvidia-only, biren: *nvidia-only}
+- name: an AMD partition, and the chart sets all
+  pod: {containers: [{name: app, resources: {limits: {amd.com/cpx_nps4: 1}}, env: [*all]}]}
+  env: {app: *nvidia-only}
+  adds: [{key: amd.com/gpu, operator: Exists, effect: NoSchedule}]
+  warn: [hide-gpus]
+- name: a device class as a resource
+  pod: {containers: [{name: app, resources: {limits: {deviceclass.resource.kubernetes.io/gpu.nvidia.com: 1}}}]}
+  env: {app: *nvidia-only}
+  adds: [*tolerate]
+- name: a claim of an older API version, for a class that the policy lists
+  policy: {extraDeviceClasses: ["*.gpu.example"]}
+  facts: [{apiVersion: resource.k8s.io/v1beta1, kind: ResourceClaim, metadata: {name: c}, spec: {devices: {requests: [{name: r, deviceClassName: a100.gpu.example}]}}}]
+  pod: {resourceClaims: [{name: c, resourceClaimName: c}], containers: [{name: app, resources: {claims: [{name: c}]}}]}
+  adds: [*tolerate]
+- name: a claim with alternatives
+  facts: [{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: c}, spec: {devices: {requests: [{name: r, firstAvailable: [{deviceClassName: gpu.amd.com}]}]}}}]
+  pod: {resourceClaims: [{name: c, resourceClaimName: c}], containers: [{name: app, resources: {claims: [{name: c}]}}]}
+  adds: [{key: amd.com/gpu, operator: Exists, effect: NoSchedule}]
+- name: a wide pattern makes no GPU of a network card or a companion
+  policy: {extraResources: ["*"]}
+  pod: {containers: [{name: app, resources: {limits: {cpu: 1, nvidia.com/hostdev: 1, nvidia.com/gpucores: 30}}}]}
+  env: {app: *hidden}
+  warn: [lost-gpu]
+- name: CVD switched off leaves the author's value
+  policy: {setCudaVisibleDevices: false}
+  pod: {containers: [{name: app, env: [{name: CUDA_VISIBLE_DEVICES, value: "0"}]}]}
+  env: {app: [[void], ["0"]]}
+- name: CVD=-1 hid the GPUs anyway
+  pod: {containers: [{name: app, env: [{name: CUDA_VISIBLE_DEVICES, value: "-1"}]}]}
+  env: {app: *hidden}
+- name: a fraction by the newer annotation
+  meta: {annotations: {nvidia.com/container.app.gpu-memory.request: 4Gi}}
+  pod: {schedulerName: runai-scheduler, containers: [{name: logs}, *cpu-app]}
+  env: {app: *nvidia-only, logs: *hidden}
+  <<: *gpu-pod
+- name: a fraction whose reference is optional
+  meta: {annotations: {gpu-memory: "2000"}}
+  pod:
+    schedulerName: kai-scheduler
+    containers: [{name: app, env: [{name: NVIDIA_VISIBLE_DEVICES, valueFrom: {configMapKeyRef: {name: c, key: NVIDIA_VISIBLE_DEVICES, optional: true}}}]}]
+  env: {app: *nvidia-only}
+  warn: [hide-gpus]
+  <<: *gpu-pod
+- name: a fraction that skips its scheduler
+  meta: {annotations: {gpu-fraction: "0.5"}}
+  pod: {schedulerName: kai-scheduler, nodeName: gpu-9, containers: [*cpu-app]}
+  env: {app: *hidden}
+  warn: [lost-gpu]
+
+# What a RuntimeClass brings
+- name: the class's selector contradicts the pod's
+  facts: [*gpu-class]
+  pod: {nodeSelector: {pool: other}, containers: [*gpu-app]}
+  adds: [*tolerate]
+- name: the author's class brings the toleration
+  facts: [*gpu-class]
+  pod: {runtimeClassName: nvidia, containers: [*gpu-app]}
+- name: the class brings it to a pod with no GPU
+  facts: [*gpu-class]
+  pod: {runtimeClassName: nvidia, containers: [*cpu-app]}
+  warn: [incidental-toleration]
+- name: the added class's selector fits no node
+  facts: [*gpu-class, *gpu-node]
+  pod: {containers: [*gpu-app]}
+  warn: [unschedulable]
+  <<: *gpu-pod
+
+# More of each check
+- {name: the policy ignores a check, policy: {actions: {stray-toleration: Ignore}}, pod: {containers: [*cpu-app], tolerations: [*tolerate]}}
+- {name: a wildcard for another effect, pod: {containers: [*cpu-app], tolerations: [{operator: Exists, effect: NoExecute}]}}
+- name: Kueue may have added the toleration
+  meta: {labels: {kueue.x-k8s.io/queue-name: q}}
+  pod: {containers: [*cpu-app], tolerations: [*tolerate]}
+  warn: [incidental-toleration]
+- name: an unknown name and the toleration
+  pod: {containers: [{name: app, resources: {limits: {nvidia.com/GRID_T4-1Q: 1}}}], tolerations: [*tolerate]}
+  warn: [incidental-toleration, lost-gpu]
+- name: the toleration has another effect
+  kind: DaemonSet
+  facts: [*gpu-node]
+  pod: {containers: [*cpu-app], tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoExecute}]}
+  warn: [toleration-mismatch]
+- name: a toleration for other nodes is no mismatch
+  policy: aks
+  facts:
+  - {<<: *gpu-node, spec: {taints: [{key: sku, value: gpu, effect: NoSchedule}]}}
+  - {<<: *cpu-node, spec: {taints: [{key: sku, value: highmem, effect: NoSchedule}]}}
+  pod: {containers: [*cpu-app], tolerations: [{key: sku, value: highmem}]}
+- name: a cordoned GPU node will take pods again
+  facts: [{<<: *gpu-node, spec: {taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]}}]
+  pod: {containers: [*gpu-app]}
+  <<: *gpu-pod
+- name: an init container's GPUs are used again, and a sidecar's are not
+  facts: [*gpu-node]
+  pod:
+    initContainers: [{name: fetch, resources: {limits: {nvidia.com/gpu: 4}}}, {name: cache, restartPolicy: Always, resources: *gpu}]
+    containers: [{name: app, resources: {limits: {nvidia.com/gpu: 4}}}]
+  warn: [unschedulable]
+  <<: *gpu-pod
+- name: required affinity rules out the GPU nodes
+  facts: [*gpu-node]
+  pod:
+    affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: Exists}]}]}}}
+    containers: [*gpu-app]
+  warn: [unschedulable]
+  <<: *gpu-pod
+- {name: an empty node pool may grow, facts: [*cpu-node], pod: {containers: [*gpu-app]}, <<: *gpu-pod}
+- name: CVD counts past its GPUs
+  pod: {containers: [{name: app, resources: {limits: {nvidia.com/gpu: 2}}, env: [{name: CUDA_VISIBLE_DEVICES, value: "2,3"}]}]}
+  warn: [blind-gpu]
+  <<: *gpu-pod
+- name: CVD that cannot be judged
+  pod:
+    containers:
+    - {name: uuid, resources: *gpu, env: [{name: CUDA_VISIBLE_DEVICES, value: GPU-8f6c}]}
+    - {name: reference, resources: *gpu, env: [{name: CUDA_VISIBLE_DEVICES, value: $(RANK)}]}
+    - {name: field, resources: *gpu, env: [{name: CUDA_VISIBLE_DEVICES, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}
+  <<: *gpu-pod
+- name: only an init container has the GPU
+  pod: {initContainers: [{name: fetch, resources: *gpu}], containers: [*cpu-app]}
+  warn: [lost-gpu]
+  <<: *gpu-pod
+- name: a GPU monitor
+  kind: DaemonSet
+  pod:
+    volumes: [{name: v, hostPath: {path: /var/lib/kubelet/pod-resources/}}]
+    containers: [{name: app, image: monitor, env: [*all], volumeMounts: [{name: v, mountPath: /resources}]}]
+  warn: [hide-gpus, lost-gpu]
+- name: another vendor's device plugin
+  kind: DaemonSet
+  pod:
+    volumes: [{name: v, hostPath: {path: /var/lib/kubelet/device-plugins}}]
+    containers: [{name: app, image: rocm/k8s-device-plugin, volumeMounts: [{name: v, mountPath: /plugins}]}]
+- {name: a privileged node agent, kind: DaemonSet, pod: {containers: [*privileged], tolerations: [{operator: Exists}]}, deny: [privileged-container]}
+- {name: privileged where no node is known, pod: {containers: [*privileged]}}
+- name: privileged, and kept off untainted GPU nodes by a selector
+  facts: [{<<: *gpu-node, spec: {}}]
+  pod: {nodeSelector: {pool: cpu}, containers: [*privileged]}
+- name: privileged, and pinned to a node without GPUs
+  facts: [*gpu-node, *cpu-node]
+  pod: {nodeName: cpu-1, containers: [*privileged], tolerations: [{operator: Exists}]}
+  warn: [incidental-toleration]
+- name: device mounts, spelled oddly
+  pod:
+    volumes: [{name: a, hostPath: {path: /dev/null}}, {name: b, hostPath: {path: /dev}}, {name: unused, hostPath: {path: /dev/nvidia1}}]
+    containers:
+    - {name: app, volumeMounts: [{name: a, mountPath: /var//x/../run/nvidia-container-devicesall}]}
+    - {name: logs, volumeMounts: [{name: b, mountPath: /gpu, subPath: nvidia0}]}
+    - {name: innocent, volumeMounts: [{name: a, mountPath: /run/nvidia-container-devices/all}]}
+  deny: [device-mount]
+- name: annotations that reach one container each
+  meta: {annotations: {nvidia.cdi.k8s.io/container.app: x/y=z, nvidia.com/container.logs.gpus.devices: GPU-1}}
+  pod: {containers: [*cpu-app, {name: logs}, {name: innocent}]}
+  deny: [device-annotation]
+- name: GKE's injector, for another device
+  meta: {annotations: {devices.gke.io/container.app: "- path: /dev/fuse"}}
+  pod: {containers: [*cpu-app]}
+- name: GKE's injector, with the path in escapes
+  meta: {annotations: {devices.gke.io/container.app: '- path: "/dev/\x6evidia0"'}}
+  pod: {containers: [*cpu-app]}
+  deny: [device-annotation]
+- name: Kata names its own GPUs
+  meta: {annotations: {cdi.k8s.io/gpu: "nvidia.com/pgpu=0, nvidia.com/pgpu=1"}}
+  pod: {runtimeClassName: kata, containers: [{name: app, resources: {limits: {nvidia.com/pgpu: 2}}}]}
+  env: {app: *nvidia-only}
+  adds: [*tolerate]
+- name: Kata names more than its own
+  meta: {annotations: {cdi.k8s.io/gpu: "nvidia.com/pgpu=0,nvidia.com/gpu=all"}}
+  pod: {containers: [{name: app, resources: {limits: {nvidia.com/pgpu: 1}}}]}
+  adds: [*tolerate]
+  deny: [device-annotation]
+- name: a GPU and a Secret that holds NVD
+  facts: [{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {NVIDIA_VISIBLE_DEVICES: all}}]
+  pod: {containers: [{name: app, resources: *gpu, envFrom: [{secretRef: {name: s}}]}, {name: logs, envFrom: [{secretRef: {name: s}}]}]}
+  deny: [env-from-override]
+  <<: *gpu-pod
+- name: many containers, with names that are not valid
+  pod: {containers: [{name: "a\e[2J\n"}, {name: second-container}, {name: third-container}, {name: fourth}, {name: fifth}, {name: sixth}]}
+
+# The ready policies
+- {name: default is the built-in policy, policy: default, pod: {containers: [*gpu-app]}, <<: *gpu-pod}
+- name: aks tolerates its taint too
+  policy: aks
+  pod: {containers: [*gpu-app]}
+  adds: [{key: sku, operator: Equal, value: gpu, effect: NoSchedule}, *tolerate]
+  class: nvidia
+- {name: openshift adds no class, policy: openshift, pod: {containers: [*gpu-app]}, adds: [*tolerate]}
+- name: GPUDirect needs its policy
+  meta: *tcpx-devices
+  pod: {containers: [*tcpx, *gpu-app]}
+  deny: [device-annotation]
+  <<: *gpu-pod
+- name: gpudirect admits the sidecar
+  policy: gpudirect
+  meta: *tcpx-devices
+  pod: {containers: [{<<: *tcpx, securityContext: {privileged: true}}, *gpu-app]}
+  env: {tcpxo-daemon: *untouched}
+  <<: *gpu-pod
+- name: gpudirect admits no other image under that name
+  policy: gpudirect
+  meta: *tcpx-devices
+  pod: {containers: [{<<: *tcpx, image: cuda}]}
+  env: {tcpxo-daemon: *hidden}
+  deny: [device-annotation]
+- name: shared-gpu frees labelled pods
+  policy: shared-gpu
+  meta: {labels: {gpuveil.io/shared-gpu: "true"}}
+  pod: {containers: [*cpu-app]}
+  env: {app: *untouched}
+  <<: *gpu-pod
+- {name: shared-gpu frees no others, policy: shared-gpu, pod: {containers: [*cpu-app]}, env: {app: *hidden}}
+- {name: strict denies a wildcard, policy: strict, pod: {containers: [*cpu-app], tolerations: [{operator: Exists}]}, deny: [incidental-toleration]}

@@ -1,0 +1,15 @@
+//! gpuveil behind a real etcd and kube-apiserver, registered by real Helm. Each test has its own cluster.
+//! `make test` finds the programs and runs these; plain `cargo test` lists them as ignored.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod admission;
+mod audit;
+mod corpus;
+mod lookups;
+mod modes;
+mod outage;
+mod policies;
+mod scheduling;
+mod tenant;

@@ -1,0 +1,180 @@
+//! The CRD, and which policy a namespace gets.
+
+use std::thread;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use crate::common::control_plane::pods;
+use crate::common::install::Installed;
+use crate::common::pods::{CPU_APP, GPU_APP, hidden, pod, policy, rules, variables};
+use crate::common::{assert_contains, eventually, items, yaml};
+
+const POLICIES: &str = "/apis/gpuveil.io/v1alpha1/gpupolicies";
+
+fn ready(cluster: &Installed, name: &str) -> Value {
+    let policy = cluster.get(&format!("{POLICIES}/{name}")).ok();
+    let condition = &policy["status"]["conditions"][0];
+    json!([condition["status"], condition["reason"], condition["observedGeneration"]])
+}
+
+/// The default policy sets it, and the tests' own policies do not.
+fn sets_cuda_variable(cluster: &Installed, namespace: &str) -> bool {
+    variables(&cluster.try_out(namespace, &pod("p", &[CPU_APP])).ok()["spec"], "app") == hidden()
+}
+
+fn without_cuda_variable(name: &str) -> Value {
+    policy(name, &json!({"setCudaVisibleDevices": false}))
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn the_crd_validates_defaults_explains_and_reports() {
+    let cluster = Installed::in_cluster();
+    for case in items(&yaml(include_str!("../cases/bad-policies.yaml"))) {
+        let (bad, expected) = (policy("bad", &case["spec"]), case["server"].as_str().unwrap());
+        assert_contains(&cluster.run("kubectl apply -f -", &bad).stderr, expected);
+        // A client that asks for no strictness is refused as well.
+        cluster.post(&format!("{POLICIES}?fieldValidation=Ignore"), &bad).refused(422, expected);
+    }
+
+    let bare = json!({"apiVersion": "gpuveil.io/v1alpha1", "kind": "GpuPolicy", "metadata": {"name": "bare"}});
+    assert_eq!(cluster.post(POLICIES, &bare).ok()["spec"], yaml(include_str!("../../policies/default.yaml"))["spec"]);
+    cluster.post(POLICIES, &policy("nulls", &yaml("{taints: [{key: sku, vendor: null}], actions: null}"))).ok();
+    cluster.run("kubectl apply --server-side -f policies", "").succeeded();
+    cluster.run("kubectl wait --for condition=Ready gpupolicies --all --timeout 60s", "").succeeded();
+    eventually(true, || {
+        cluster
+            .run("kubectl explain gpupolicy.spec.allowUnrequested", "")
+            .stdout
+            .contains("Labels that the pod must have")
+    });
+
+    cluster.patch(&format!("{POLICIES}/bare"), "spec: {runtimeClassName: absent}").ok();
+    eventually(json!(["True", "RuntimeClassMissing", 2]), || ready(&cluster, "bare"));
+    let table = cluster.run("kubectl get gpupolicy bare", "").stdout;
+    let words: Vec<_> = table.split_whitespace().take(9).collect();
+    assert_eq!(
+        words,
+        ["NAME", "READY", "REASON", "RUNTIME-CLASS", "AGE", "bare", "True", "RuntimeClassMissing", "absent"]
+    );
+    cluster.namespace("team", "enforce", "bare");
+    let class = || cluster.try_out("team", &pod("p", &[GPU_APP])).json()["spec"]["runtimeClassName"].take();
+    assert_eq!(class(), Value::Null);
+    cluster.runtime_class("absent");
+    eventually(json!(["True", "Valid", 2]), || ready(&cluster, "bare"));
+    eventually(json!("absent"), class);
+
+    cluster.run("helm uninstall gpuveil -n gpuveil-system", "").succeeded();
+    cluster.get(&format!("{POLICIES}/bare")).ok();
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn each_namespace_gets_its_policy_and_follows_edits() {
+    let cluster = Installed::in_cluster();
+    cluster.post(POLICIES, &without_cuda_variable("team")).ok();
+    cluster.namespace("team", "enforce", "team");
+    assert_eq!([sets_cuda_variable(&cluster, "team"), sets_cuda_variable(&cluster, "enforce")], [false, true]);
+
+    let start = Instant::now();
+    cluster.patch(&format!("{POLICIES}/team"), "spec: {setCudaVisibleDevices: true}").ok();
+    eventually(true, || sets_cuda_variable(&cluster, "team"));
+    println!("an edit took effect after {:?}", start.elapsed());
+
+    cluster.post(POLICIES, &without_cuda_variable("default")).ok();
+    eventually(false, || sets_cuda_variable(&cluster, "enforce"));
+    assert!(sets_cuda_variable(&cluster, "team"));
+    cluster.run("kubectl delete gpupolicy default", "").succeeded();
+    eventually(true, || sets_cuda_variable(&cluster, "enforce"));
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn a_pod_made_with_its_namespace_and_policy_gets_that_policy() {
+    let mut cluster = Installed::in_cluster();
+    let make_all = |cluster: &Installed, name: &str| {
+        cluster.post(POLICIES, &without_cuda_variable(name)).ok();
+        cluster.namespace(name, "enforce", name);
+        assert!(!sets_cuda_variable(cluster, name), "{name}");
+    };
+    thread::scope(|scope| {
+        for thread in 0..8 {
+            let cluster = &cluster;
+            scope.spawn(move || (0..10).for_each(|round| make_all(cluster, &format!("race-{thread}-{round}"))));
+        }
+    });
+
+    // Watches usually win that race. Without the right to watch, the caches stay behind for certain.
+    let no_watch = "[{op: replace, path: /rules/0/verbs, value: [get, list]}, {op: replace, path: /rules/2/verbs, value: [get, list]}]";
+    cluster.patch("/apis/rbac.authorization.k8s.io/v1/clusterroles/gpuveil", no_watch).ok();
+    let may_watch = "kubectl auth can-i watch namespaces --as system:serviceaccount:gpuveil-system:gpuveil";
+    eventually("no\n", || cluster.run(may_watch, "").stdout);
+    cluster.server.process.restart();
+    eventually(200, || cluster.server.admin("/readyz").status);
+    make_all(&cluster, "unseen");
+    cluster
+        .patch("/api/v1/namespaces/plain", "metadata: {labels: {gpuveil.io/mode: enforce, gpuveil.io/policy: unseen}}")
+        .ok();
+    eventually(json!([["void"], []]), || {
+        variables(&cluster.try_out("plain", &pod("p", &[CPU_APP])).ok()["spec"], "app")
+    });
+    cluster.node("unseen", 0, "[]");
+    cluster.try_out("enforce", &pod("p", &[GPU_APP, "nodeName: unseen"])).refused(403, "[unbacked-request]");
+    for kind in ["Namespace", "GpuPolicy", "Node"] {
+        assert!(
+            cluster.server.metric(&format!(r#"gpuveil_lookups_total{{kind="{kind}",outcome="found"}}"#)) > 0.0,
+            "{kind}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn a_missing_or_undecodable_policy_harms_only_new_pods_of_its_namespaces() {
+    let mut cluster = Installed::in_cluster();
+    cluster.post(POLICIES, &without_cuda_variable("gone")).ok();
+    cluster.namespace("orphan", "enforce", "gone");
+    cluster.namespace("orphan-audit", "audit", "gone");
+    cluster.create("orphan", &pod("running", &[CPU_APP])).ok();
+    cluster.run("kubectl delete gpupolicy gone", "").succeeded();
+    let new = pod("p", &[CPU_APP]);
+    eventually(403, || cluster.try_out("orphan", &new).status);
+    cluster.try_out("orphan", &new).refused(
+        403,
+        "[policy-unavailable] the namespace \"orphan\" uses the GpuPolicy \"gone\", which does not exist. \
+         Ask your cluster admin to create it, or to change the namespace's label gpuveil.io/policy.",
+    );
+    let audited = cluster.try_out("orphan-audit", &new);
+    assert_eq!((audited.status, rules(audited.warnings.iter().map(String::as_str))), (201, vec!["policy-unavailable"]));
+    let running = format!("{}/running", pods("orphan"));
+    let debugged = cluster
+        .patch(&format!("{running}/ephemeralcontainers"), "spec: {ephemeralContainers: [{name: d, image: cuda}]}")
+        .ok();
+    assert_eq!(variables(&debugged["spec"], "d"), hidden());
+    cluster.patch(&running, "metadata: {annotations: {cdi.k8s.io/x: x}}").refused(403, "[device-annotation]");
+
+    // As a later release's CRD might, this one stores what the server cannot read.
+    let lax = "[{op: replace, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec, value: {type: object, x-kubernetes-preserve-unknown-fields: true}}]";
+    cluster.patch("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/gpupolicies.gpuveil.io", lax).ok();
+    eventually(201, || cluster.post(POLICIES, &policy("broken", &json!({"taints": "all"}))).status);
+    cluster.post(POLICIES, &policy("newer", &json!({"setCudaVisibleDevices": false, "fromALaterRelease": 1}))).ok();
+    cluster
+        .post(
+            POLICIES,
+            &json!({"apiVersion": "gpuveil.io/v1alpha1", "kind": "GpuPolicy", "metadata": {"name": "no-spec"}}),
+        )
+        .ok();
+    cluster.server.process.restart();
+    eventually(200, || cluster.server.admin("/readyz").status);
+    for name in ["broken", "newer", "no-spec"] {
+        cluster.namespace(name, "enforce", name);
+    }
+    cluster.try_out("broken", &new).refused(403, "uses the GpuPolicy \"broken\", which is invalid");
+    assert_eq!(
+        ["newer", "no-spec", "enforce"].map(|namespace| sets_cuda_variable(&cluster, namespace)),
+        [false, true, true]
+    );
+    eventually(json!(["False", "Invalid", 1]), || ready(&cluster, "broken"));
+    assert_contains(&cluster.get(&format!("{POLICIES}/broken")).text, "spec.taints: invalid type");
+}

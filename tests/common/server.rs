@@ -1,0 +1,125 @@
+//! Programs that run beside a test, `gpuveil serve` among them.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::http::{Client, Reply, free_port, write_certificate};
+use super::{GPUVEIL, eventually};
+
+/// Ended when dropped. If the test fails, the end of its log is printed.
+pub struct Process {
+    command: Command,
+    pub child: Child,
+    log: PathBuf,
+}
+
+impl Process {
+    pub fn start(mut command: Command, log: &Path) -> Self {
+        let file = File::create(log).unwrap();
+        command
+            .stdin(Stdio::null())
+            .stdout(file.try_clone().unwrap())
+            .stderr(file)
+            .env_remove("KUBERNETES_SERVICE_HOST");
+        let child = command.spawn().unwrap_or_else(|error| panic!("could not run {command:?}: {error}"));
+        Self { command, child, log: log.to_owned() }
+    }
+
+    pub fn stop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+
+    pub fn restart(&mut self) {
+        self.stop();
+        self.child = self.command.spawn().unwrap();
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap_or_default()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.stop();
+        if std::thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("--- {}\n{}", self.log.display(), lines[lines.len().saturating_sub(5)..].join("\n"));
+        }
+    }
+}
+
+pub struct Server {
+    pub process: Process,
+    pub port: u16,
+    admin_port: u16,
+    pub client: Client,
+    /// Holds `tls.crt` and `tls.key`.
+    pub folder: TempDir,
+}
+
+impl Server {
+    /// Returns once it listens, which may be before it is ready.
+    pub fn start(arguments: &[&str]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let client = Client::trusting(&write_certificate(folder.path()));
+        let (port, admin_port) = (free_port(), free_port());
+        let mut command = Command::new(GPUVEIL);
+        command.args([
+            "serve",
+            &format!("--listen=127.0.0.1:{port}"),
+            &format!("--admin-listen=127.0.0.1:{admin_port}"),
+        ]);
+        command.arg("--tls-dir").arg(folder.path()).args(arguments);
+        let server = Self {
+            process: Process::start(command, &folder.path().join("gpuveil.log")),
+            port,
+            admin_port,
+            client,
+            folder,
+        };
+        eventually(200, || server.admin("/healthz").status);
+        server
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("https://127.0.0.1:{}{path}", self.port)
+    }
+
+    pub fn admin(&self, path: &str) -> Reply {
+        self.client.call("GET", &format!("http://127.0.0.1:{}{path}", self.admin_port), &[], "")
+    }
+
+    pub fn post(&self, path: &str, body: impl AsRef<[u8]>) -> Reply {
+        self.client.call("POST", &self.url(path), &[("content-type", "application/json")], body)
+    }
+
+    /// The review's `response`, with its patch decoded.
+    pub fn review(&self, path: &str, review: &Value) -> Value {
+        let mut response = self.post(path, review.to_string()).ok()["response"].take();
+        let patch = response["patch"].as_str().map(|patch| BASE64_STANDARD.decode(patch).unwrap());
+        response["patch"] = patch.map_or(json!([]), |patch| serde_json::from_slice(&patch).unwrap());
+        response
+    }
+
+    /// The sum of the series whose line starts like this.
+    pub fn metric(&self, prefix: &str) -> f64 {
+        let text = self.admin("/metrics").text;
+        let lines = text.lines().filter(|line| line.starts_with(prefix));
+        lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    }
+
+    pub fn logged(&self, message: &str) -> Vec<Value> {
+        let log = self.process.log();
+        let lines =
+            log.lines().filter(|line| line.starts_with('{')).map(|line| serde_json::from_str::<Value>(line).unwrap());
+        lines.filter(|line| line["message"] == message).collect()
+    }
+}
