@@ -8,6 +8,7 @@ use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::ResourceExt;
 use kube::core::PartialObjectMeta;
+use serde::Deserialize;
 
 use super::status::READY;
 use super::watch::Store;
@@ -26,14 +27,11 @@ pub struct StoredPolicy {
 
 impl From<GpuPolicy> for StoredPolicy {
     fn from(object: GpuPolicy) -> Self {
+        let conditions = Vec::<Condition>::deserialize(&object.status["conditions"]).unwrap_or_default();
         Self {
-            decoded: Policy::from_stored(object.spec.fields).map(Arc::new),
+            decoded: Policy::from_stored(object.spec).map(Arc::new),
             generation: object.metadata.generation,
-            ready: object
-                .status
-                .into_iter()
-                .flat_map(|status| status.conditions)
-                .find(|condition| condition.type_ == READY),
+            ready: conditions.into_iter().find(|condition| condition.type_ == READY),
         }
     }
 }

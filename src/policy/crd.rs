@@ -1,22 +1,22 @@
 //! The CustomResourceDefinition, generated from the type. A test keeps the chart's copy the same.
 
-use std::borrow::Cow;
-
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use kube::{CustomResource, CustomResourceExt};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta};
+use kube::{CustomResource, CustomResourceExt, Resource};
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::spec::Policy;
 
-/// A stored policy's spec, not decoded yet: one that does not decode must not stop the watch of the others.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, CustomResource)]
+// Gives the resource its names and its schema. A doc comment here would replace that of `Policy`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, CustomResource)]
+#[serde(transparent)]
 #[kube(
     group = "gpuveil.io",
     version = "v1alpha1",
     kind = "GpuPolicy",
+    root = "Definition",
     plural = "gpupolicies",
     status = "Status",
     doc = "A GpuPolicy tells gpuveil how to treat the pods of the namespaces whose label gpuveil.io/policy names it. The one called default serves namespaces without that label.",
@@ -26,22 +26,17 @@ use super::spec::Policy;
     printcolumn = r#"{"name": "Runtime-Class", "type": "string", "jsonPath": ".spec.runtimeClassName"}"#,
     printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
 )]
-pub struct StoredSpec {
-    #[serde(flatten)]
-    pub fields: serde_json::Map<String, Value>,
-}
+pub struct Spec(Policy);
 
-impl JsonSchema for StoredSpec {
-    fn schema_name() -> Cow<'static, str> {
-        Policy::schema_name()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let mut schema = Policy::json_schema(generator);
-        // The fields' own defaults apply only where `spec` exists.
-        schema.insert("default".into(), json!({}));
-        schema
-    }
+/// A stored policy, not decoded yet: one that does not decode must not stop the watch of the others.
+#[derive(Clone, Debug, Deserialize, Resource)]
+#[resource(inherit = Definition)]
+pub struct GpuPolicy {
+    pub metadata: ObjectMeta,
+    #[serde(default)]
+    pub spec: Value,
+    #[serde(default)]
+    pub status: Value,
 }
 
 /// What gpuveil makes of the policy.
@@ -51,14 +46,17 @@ pub struct Status {
     /// if the policy's runtime class does not exist, and so is not added to pods.
     #[serde(default)]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
-    pub conditions: Vec<Condition>,
+    conditions: Vec<Condition>,
 }
 
 pub fn crd() -> CustomResourceDefinition {
-    let mut crd = GpuPolicy::crd();
-    for validation in crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()) {
-        if let Some(root) = &mut validation.open_api_v3_schema {
-            root.required = None;
+    let mut crd = Definition::crd();
+    for root in crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut())
+    {
+        (root.title, root.required) = (None, None);
+        if let Some(spec) = root.properties.as_mut().and_then(|fields| fields.get_mut("spec")) {
+            // The fields' own defaults apply only where `spec` exists.
+            spec.default = Some(JSON(json!({})));
         }
     }
     crd

@@ -8,7 +8,7 @@ mod read;
 mod spec;
 
 pub use check::{Check, CheckAction};
-pub use crd::{GpuPolicy, Status, crd};
+pub use crd::{GpuPolicy, crd};
 pub use glob::Glob;
 pub use namespace::{Assignment, DEFAULT_POLICY, EXCLUDED_NAMESPACES, Mode, POLICY_LABEL};
 pub use read::KIND;

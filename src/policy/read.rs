@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::glob::{Glob, LONGEST_GLOB};
 use super::spec::{LONGEST_LIST, Policy};
@@ -42,9 +42,11 @@ impl Policy {
 
     /// Reads a spec that the API server stored. A field that this release lacks is skipped, so that an
     /// old replica keeps working during an upgrade. Deeper ones are not: they may narrow an exemption.
-    pub fn from_stored(mut spec: Map<String, Value>) -> Result<Self, Fault> {
+    pub fn from_stored(mut spec: Value) -> Result<Self, Fault> {
         let known = serde_json::json!(Self::default());
-        spec.retain(|field, _| known.get(field).is_some());
+        if let Some(fields) = spec.as_object_mut() {
+            fields.retain(|field, _| known.get(field).is_some());
+        }
         Self::from_object(&serde_json::json!({"apiVersion": API_VERSION, "kind": KIND, "spec": spec}))
     }
 

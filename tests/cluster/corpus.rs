@@ -86,7 +86,9 @@ fn every_valid_pod_spec_is_admitted_or_denied_as_check_says() {
         let user = if is_daemon_set { DAEMON_SET_CONTROLLER } else { ADMIN };
         let create =
             |namespace, pod: &Value| cluster.call(user, "POST", &format!("{}?dryRun=All", pods(namespace)), pod);
-        if !create("plain", &pod).is_ok() {
+        let unaided = create("plain", &pod);
+        if !unaided.is_ok() {
+            println!("{origin} is no valid pod: {:.120}", unaided.message());
             invalid += 1;
             continue;
         }
@@ -131,6 +133,7 @@ fn kubectl_reads_files_as_we_do_and_reads_our_output_back() {
     let (mut compared, mut unreadable) = (0, 0);
     for file in dialect.chain(files()) {
         let Some(theirs) = by_kubectl(&file.name, "") else {
+            println!("kubectl cannot read {}", file.name);
             unreadable += 1;
             continue;
         };

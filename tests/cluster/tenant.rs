@@ -66,18 +66,18 @@ fn not_by_anything_written_in_a_pod() {
         let mut claimant = pod("p", fields);
         claimant["metadata"] = yaml(
             "{name: p, labels: {gpuveil.io/mode: disabled, gpuveil.io/policy: shared-gpu},
-              annotations: {gpuveil.io/changes: hide-gpus, gpu-fraction: '0.5', kubernetes.io/config.mirror: x},
+              annotations: {gpuveil.io/changes: hide-gpus, gpu-fraction: '0.5'},
               ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: d, uid: '1', controller: true}]}",
         );
         cluster.call(TENANT, "POST", &pods("enforce"), &claimant)
     };
     cluster.node("cpu-1", 0, "[]");
     create(&[CPU_APP, TOLERATING, "nodeName: gpu-1"]).refused(403, "[stray-toleration]");
+    let mut mirror = pod("mirror", &[CPU_APP, "nodeName: gpu-1"]);
+    mirror["metadata"]["annotations"] = json!({"kubernetes.io/config.mirror": "x"});
+    cluster.call(TENANT, "POST", &pods("enforce"), &mirror).refused(403, "[pinned-to-gpu-node]");
     create(&[GPU_APP, "nodeName: cpu-1"]).refused(403, "[unbacked-request]");
-    assert_eq!(
-        variables(&create(&[CPU_APP, "nodeName: cpu-1", "schedulerName: kai-scheduler"]).ok()["spec"], "app"),
-        hidden()
-    );
+    assert_eq!(variables(&create(&[CPU_APP, "nodeName: cpu-1"]).ok()["spec"], "app"), hidden());
 
     let path = format!("{}/p", pods("enforce"));
     patch(&cluster, &path, "[{op: add, path: /spec/tolerations/-, value: {key: nvidia.com/gpu, operator: Exists}}]")

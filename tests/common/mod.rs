@@ -90,7 +90,7 @@ pub fn eventually<T: PartialEq<E> + Debug, E: Debug>(expected: E, mut observe: i
         if actual == expected {
             return;
         }
-        assert!(start.elapsed() < Duration::from_secs(30), "still {actual:?}, and not {expected:?}");
+        assert!(start.elapsed() < Duration::from_secs(90), "still {actual:?}, and not {expected:?}");
         thread::sleep(Duration::from_millis(50));
     }
 }

@@ -224,7 +224,6 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
-        title: GpuPolicy
         type: object
     served: true
     storage: true
