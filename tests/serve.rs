@@ -239,6 +239,25 @@ fn reviews_of_up_to_32_mib_are_answered_and_larger_ones_refused_unread() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_pod_that_repeats_things_costs_memory_in_step_with_its_size() {
+    let server = Server::start(&[]);
+    let mut pod = pod("p", &[]);
+    let mut containers = vec![json!({"name": "c"}); 5000];
+    containers[0]["volumeMounts"] = vec![json!({"name": "v"}); 5000].into();
+    pod["spec"] = json!({
+        "containers": containers,
+        "volumes": [{"name": "v", "hostPath": {"path": format!("/dev/nvidia{}", "/a".repeat(100_000))}}],
+        "tolerations": vec![json!({"key": "nvidia.com/gpu"}); 5000],
+    });
+    pod["metadata"]["annotations"] = (0..5000).map(|number| (format!("cdi.k8s.io/{number}"), "x")).collect();
+    let response = server.review("/validate", &review(&pod, None));
+    assert_eq!(denied(&response), ["device-annotation", "device-mount", "exposed-container", "stray-toleration"]);
+    assert!(response.to_string().len() < 8000);
+    assert!(server.process.peak_mebibytes() < 100.0, "{} MiB", server.process.peak_mebibytes());
+}
+
+#[test]
 fn logs_and_metrics_hold_no_raw_text_of_users() {
     let server = Server::start(&["--log-level", "debug"]);
     let containers = r#"containers: [{name: "a\n\e[2J", env: [{name: TOKEN, value: hunter2}, {name: NVIDIA_VISIBLE_DEVICES, value: "\u202e"}]}]"#;

@@ -64,13 +64,9 @@ pub fn run() {
             let idle_rate = median(rounds.iter().map(|(_, idle)| *idle).collect());
             rounds.sort_by(|a, b| a.0.0.total_cmp(&b.0.0));
             let ((rate, p99), _) = &rounds[ROUNDS / 2];
-            let status = fs::read_to_string(format!("/proc/{}/status", server.process.child.id())).unwrap();
-            let peak: f64 = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
+            let peak = server.process.peak_mebibytes();
             let (size, share) = (review.to_string().len() / 1000, 100.0 * rate / idle_rate);
-            println!(
-                "| {size} kB | `{path}` | {rate:.0} | {p99} | {share:.0}% of {idle_rate:.0} | {:.1} MiB |",
-                peak / 1024.0
-            );
+            println!("| {size} kB | `{path}` | {rate:.0} | {p99} | {share:.0}% of {idle_rate:.0} | {peak:.1} MiB |");
         }
     }
 }

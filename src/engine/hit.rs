@@ -23,7 +23,7 @@ pub const FOR_GPUDIRECT: &str =
     "For GPUDirect, ask your cluster admin for the ready policy \"gpudirect\"; otherwise remove it.";
 
 // The API server cuts warnings to 256 characters when there are many, so messages stay short.
-const MOST_CAUSES: usize = 3;
+pub const MOST_CAUSES: usize = 3;
 const NAME_BUDGET: usize = 48;
 
 pub struct Hit<'a> {

@@ -6,6 +6,7 @@ mod checks;
 mod facts;
 mod fraction;
 mod hit;
+mod host_paths;
 mod lookups;
 mod member;
 mod nodes;

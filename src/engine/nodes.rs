@@ -1,6 +1,6 @@
 //! Nodes, trimmed to what rules read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1 as api;
 
@@ -59,31 +59,47 @@ impl Node {
     }
 }
 
+/// Thousands of nodes share a few taints and resources. With these indexed, an ordinary pod visits no node.
 #[derive(Debug, Default)]
 pub struct Nodes {
     by_name: BTreeMap<String, Node>,
-    /// How many nodes have each taint. Thousands of nodes share a few, so an ordinary pod visits no node.
-    taints: BTreeMap<Taint, usize>,
+    by_taint: Index<Taint>,
+    by_resource: Index<String>,
+}
+
+/// The names of the nodes that have each key.
+type Index<K> = BTreeMap<K, BTreeSet<String>>;
+
+fn add_to<'k, K: Ord + Clone + 'k>(index: &mut Index<K>, keys: impl IntoIterator<Item = &'k K>, name: &str) {
+    for key in keys {
+        index.entry(key.clone()).or_default().insert(name.to_owned());
+    }
+}
+
+fn remove_from<K: Ord>(index: &mut Index<K>, keys: impl IntoIterator<Item = K>, name: &str) {
+    for key in keys {
+        if index.get_mut(&key).is_some_and(|names| names.remove(name) && names.is_empty()) {
+            index.remove(&key);
+        }
+    }
 }
 
 impl Nodes {
     pub const fn new() -> Self {
-        Self { by_name: BTreeMap::new(), taints: BTreeMap::new() }
+        Self { by_name: BTreeMap::new(), by_taint: Index::new(), by_resource: Index::new() }
     }
 
     pub fn insert(&mut self, node: Node) {
         self.remove(&node.name);
-        for taint in &node.taints {
-            *self.taints.entry(taint.clone()).or_default() += 1;
-        }
+        add_to(&mut self.by_taint, &node.taints, &node.name);
+        add_to(&mut self.by_resource, node.resources.keys(), &node.name);
         self.by_name.insert(node.name.clone(), node);
     }
 
     pub fn remove(&mut self, name: &str) {
-        for taint in self.by_name.remove(name).into_iter().flat_map(|node| node.taints) {
-            if let Some(count) = self.taints.remove(&taint).filter(|count| *count > 1) {
-                self.taints.insert(taint, count - 1);
-            }
+        if let Some(node) = self.by_name.remove(name) {
+            remove_from(&mut self.by_taint, node.taints, name);
+            remove_from(&mut self.by_resource, node.resources.into_keys(), name);
         }
     }
 
@@ -100,6 +116,42 @@ impl Nodes {
     }
 
     pub(super) fn distinct_taints(&self) -> impl Iterator<Item = &Taint> {
-        self.taints.keys()
+        self.by_taint.keys()
+    }
+
+    pub(super) fn with_taint(&self, taint: &Taint) -> impl Iterator<Item = &Node> {
+        self.by_taint.get(taint).into_iter().flatten().filter_map(|name| self.get(name))
+    }
+
+    pub(super) fn advertise(&self, resource: &str) -> bool {
+        self.by_resource.contains_key(resource)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn node(name: &str, taint: &str) -> Node {
+        let spec = json!({"taints": [{"key": taint, "effect": "NoSchedule"}]});
+        let node =
+            json!({"metadata": {"name": name}, "spec": spec, "status": {"capacity": {format!("{taint}/gpu"): "1"}}});
+        serde_json::from_value::<api::Node>(node).unwrap().into()
+    }
+
+    #[test]
+    fn the_indexes_forget_what_the_last_node_loses() {
+        let mut nodes = Nodes::new();
+        let known = |nodes: &Nodes| {
+            (nodes.distinct_taints().map(|taint| taint.key.clone()).collect::<String>(), nodes.advertise("a/gpu"))
+        };
+        nodes.insert(node("one", "a"));
+        nodes.insert(node("two", "a"));
+        nodes.insert(node("one", "b"));
+        assert_eq!(known(&nodes), ("ab".into(), true));
+        nodes.remove("two");
+        assert_eq!(known(&nodes), ("b".into(), false));
     }
 }

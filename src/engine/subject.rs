@@ -1,13 +1,16 @@
 //! A pod as rules see it: its containers classified, and the changes so far taken as made.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::facts::{Facts, RuntimeClass};
+use super::host_paths::HostPaths;
 use super::member::{Classifier, Holding, Member, Role};
 use super::nodes::Node;
 use super::question::{Creator, Occasion, Question, Scope};
 use crate::pod::{Metadata, Pod, PodSpec, Taint, Toleration};
 use crate::policy::Policy;
+
+const MOST_NODE_COMPARISONS: usize = 5_000_000;
 
 pub struct Subject<'a> {
     pub question: Question<'a>,
@@ -20,14 +23,7 @@ pub struct Subject<'a> {
     pub added_tolerations: Vec<Toleration<'a>>,
     pub added_class: Option<&'a str>,
     is_gpu_pod: bool,
-    host_paths: HashMap<&'a str, &'a str>,
-}
-
-/// A mounted hostPath volume.
-pub struct HostMount {
-    pub index: usize,
-    /// The path on the node, cleaned, with the mount's `subPath`.
-    pub source: String,
+    pub host_paths: HostPaths<'a>,
 }
 
 impl<'a> Subject<'a> {
@@ -60,11 +56,7 @@ impl<'a> Subject<'a> {
             members,
             added_tolerations: Vec::new(),
             added_class: None,
-            host_paths: spec
-                .volumes
-                .iter()
-                .filter_map(|volume| Some((&*volume.name, &*volume.host_path.get()?.path)))
-                .collect(),
+            host_paths: HostPaths::new(spec),
         }
     }
 
@@ -154,26 +146,10 @@ impl<'a> Subject<'a> {
             && self.spec.affinity.allows(&node.name, &node.labels)
     }
 
-    pub fn host_mounts(&self, member: &Member) -> Vec<HostMount> {
-        let mounts = member.container.volume_mounts.indexed();
-        mounts
-            .filter_map(|(index, mount)| {
-                let source = clean_path(&[self.host_paths.get(&*mount.name)?, &mount.sub_path, &mount.sub_path_expr]);
-                Some(HostMount { index, source })
-            })
-            .collect()
+    /// Whether matching the pod against every node is too much work for one review.
+    pub fn is_too_costly_to_place(&self) -> bool {
+        let constraints =
+            self.tolerations().count() + self.spec.node_selector.iter().count() + self.spec.affinity.size();
+        constraints.saturating_mul(self.facts.nodes.count()) > MOST_NODE_COMPARISONS
     }
-}
-
-/// Joins paths and resolves `.`, `..` and doubled slashes, as the container runtime does.
-pub fn clean_path(paths: &[&str]) -> String {
-    let mut clean = String::new();
-    for part in paths.iter().flat_map(|path| path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => clean.truncate(clean.rfind('/').unwrap_or(0)),
-            name => clean.extend(["/", name]),
-        }
-    }
-    clean
 }

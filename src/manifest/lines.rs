@@ -6,7 +6,7 @@ use json_patch::jsonptr::Pointer;
 #[derive(Clone, Debug)]
 pub struct Lines {
     pub line: u32,
-    /// A list's items have no key. Of equal keys the last counts, as in the value.
+    /// A list's items have no key. A mapping's are sorted, and of equal ones the last counts, as in the value.
     children: Vec<(Box<str>, Lines)>,
 }
 
@@ -23,6 +23,11 @@ impl Lines {
         self.children.extend(other.children);
     }
 
+    /// Ends a mapping.
+    pub(super) fn sort(&mut self) {
+        self.children.sort_by(|a, b| a.0.cmp(&b.0));
+    }
+
     pub(super) fn into_items(self) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator {
         self.children.into_iter().map(|(_, item)| item)
     }
@@ -34,7 +39,8 @@ impl Lines {
             let name = token.decoded();
             let item =
                 name.parse().ok().and_then(|index: usize| found.children.get(index)).filter(|(key, _)| key.is_empty());
-            match item.or_else(|| found.children.iter().rfind(|(key, _)| **key == *name)) {
+            let up_to_name = || &found.children[..found.children.partition_point(|(key, _)| **key <= *name)];
+            match item.or_else(|| up_to_name().last().filter(|(key, _)| **key == *name)) {
                 Some((_, child)) => found = child,
                 None => break,
             }

@@ -127,6 +127,7 @@ impl<'t> Reader<'t, '_> {
         loop {
             let (event, line) = self.next()?;
             if matches!(event, Event::MappingEnd { .. }) {
+                tree.lines.sort();
                 return Ok(Tree { value: fields.into(), ..tree });
             }
             let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));

@@ -40,6 +40,15 @@ struct Requirement<'a> {
 }
 
 impl Affinity<'_> {
+    /// How many comparisons one node can cost.
+    pub fn size(&self) -> usize {
+        let terms = self.node_affinity.required_during_scheduling_ignored_during_execution.node_selector_terms.iter();
+        let cost = |requirement: &Requirement| 1 + requirement.values.as_ref().map_or(0, Vec::len);
+        terms
+            .map(|term| 1 + term.match_expressions.iter().chain(term.match_fields.iter()).map(cost).sum::<usize>())
+            .sum()
+    }
+
     pub fn allows(&self, node_name: &str, labels: &BTreeMap<String, String>) -> bool {
         let required = self.node_affinity.required_during_scheduling_ignored_during_execution.get();
         required.is_none_or(|selector| selector.node_selector_terms.iter().any(|term| term.matches(node_name, labels)))

@@ -2,7 +2,8 @@
 //! NVIDIA_VISIBLE_DEVICES. It asks for no separator after the folder's name, so neither do we.
 
 use crate::engine::hit::{Hit, request_a_gpu};
-use crate::engine::subject::{Subject, clean_path};
+use crate::engine::host_paths::clean_path;
+use crate::engine::subject::Subject;
 use crate::text::Quoted;
 
 const REQUEST_FOLDER: &str = "/var/run/nvidia-container-devices";
@@ -18,8 +19,10 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
                 found(index, format!("the mount at {} takes GPUs without a request", Quoted(&mount.mount_path)));
             }
         }
-        for mount in subject.host_mounts(member).into_iter().filter(|mount| mount.source.starts_with("/dev/nvidia")) {
-            found(mount.index, format!("mounting the node's {} bypasses GPU requests", Quoted(&mount.source)));
+        for (index, source) in subject.host_paths.mounted_by(member.container) {
+            if source.starts_with("/dev/nvidia") {
+                found(index, format!("mounting the node's {} bypasses GPU requests", Quoted(&source)));
+            }
         }
     }
     hits

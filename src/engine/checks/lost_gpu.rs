@@ -55,9 +55,9 @@ fn node_agent<'a>(subject: &Subject, member: &Member) -> Option<Hit<'a>> {
     if member.container.image.split('/').any(|part| matches!(part, "rocm" | "intel")) {
         return None;
     }
-    let (index, folder) = subject.host_mounts(member).into_iter().find_map(|mount| {
-        let inside = mount.source.split_once("kubelet/")?.1.split('/').next()?;
-        Some((mount.index, ["pod-resources", "device-plugins"].into_iter().find(|folder| *folder == inside)?))
+    let (index, folder) = subject.host_paths.mounted_by(member.container).find_map(|(index, source)| {
+        let inside = source.split_once("kubelet/")?.1.split('/').next()?;
+        Some((index, ["pod-resources", "device-plugins"].into_iter().find(|folder| *folder == inside)?))
     })?;
     let cause =
         format!("GPUs are hidden, though the kubelet's {folder} folder is mounted, as by a GPU monitor or plugin");

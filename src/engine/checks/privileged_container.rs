@@ -31,7 +31,8 @@ fn can_reach_gpu_node(subject: &Subject) -> bool {
     if let Some(node) = subject.facts.node(node_name) {
         return node.is_gpu_node(policy);
     }
-    let takes_it = |node| subject.blocking_taint(node).is_none() && subject.selects(node) && node.is_gpu_node(policy);
+    let may_be_anywhere = subject.is_too_costly_to_place();
+    let takes_it = |node| may_be_anywhere || (subject.blocking_taint(node).is_none() && subject.selects(node));
     policy.taints.iter().any(|taint| subject.tolerations().any(|toleration| taint.is_touched_by(toleration)))
-        || (node_name.is_empty() && subject.facts.nodes.iter().any(takes_it))
+        || (node_name.is_empty() && subject.facts.nodes.iter().any(|node| takes_it(node) && node.is_gpu_node(policy)))
 }

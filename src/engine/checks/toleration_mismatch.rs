@@ -1,27 +1,32 @@
 //! `toleration-mismatch`: the pod tolerates a GPU node's taint key with another value or effect, as
 //! when a manifest written for `nvidia.com/gpu=present` meets nodes with `nvidia.com/gpu=true`.
 
-use crate::engine::hit::Hit;
+use std::cell::LazyCell;
+
+use crate::engine::hit::{Hit, MOST_CAUSES};
 use crate::engine::subject::Subject;
 use crate::pod::{Taint, Toleration};
 use crate::text::Quoted;
 
 pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
-    let (nodes, policy) = (subject.facts.nodes, subject.policy);
+    let (spec, nodes, policy) = (subject.spec, subject.facts.nodes, subject.policy);
     // `team=a` is no mistake beside nodes of `team=b`, if some node has `team=a`. But where the policy
     // gives a taint no value, all values mean the same.
-    let is_meant_for_other_nodes = |toleration: &Toleration, taint: &Taint| {
-        !policy.taints.iter().any(|ours| ours.value.is_empty() && ours.describes(taint))
-            && nodes.distinct_taints().any(|other| toleration.tolerates(other))
+    let opens_some_node = |toleration: &Toleration| nodes.distinct_taints().any(|taint| toleration.tolerates(taint));
+    let tolerations = LazyCell::new(|| -> Vec<_> {
+        spec.tolerations.indexed().map(|(index, toleration)| (index, toleration, opens_some_node(toleration))).collect()
+    });
+    let is_missed = |taint: &&Taint| {
+        taint.blocks()
+            && spec.tolerations.iter().any(|toleration| toleration.key == &*taint.key)
+            && !subject.tolerates(taint)
     };
-    let hits = nodes.distinct_taints().filter(|taint| taint.blocks()).filter_map(|taint| {
-        let mut tolerations = subject.spec.tolerations.indexed();
-        let (index, toleration) = tolerations
-            .find(|(_, toleration)| toleration.key == &*taint.key && !is_meant_for_other_nodes(toleration, taint))?;
-        if subject.tolerates(taint) {
-            return None;
-        }
-        let node = nodes.iter().find(|node| node.taints.contains(taint) && node.is_gpu_node(policy))?;
+    let hits = nodes.distinct_taints().filter(is_missed).filter_map(|taint| {
+        let any_value_counts = policy.taints.iter().any(|ours| ours.value.is_empty() && ours.describes(taint));
+        let (index, toleration, _) = tolerations
+            .iter()
+            .find(|(_, toleration, is_of_use)| toleration.key == &*taint.key && (any_value_counts || !is_of_use))?;
+        let node = nodes.with_taint(taint).find(|node| node.is_gpu_node(policy))?;
         let (difference, fix) = if toleration.accepts(&taint.value) {
             (format!("effect {}", Quoted(&toleration.effect)), "Give the toleration the taint's effect.")
         } else {
@@ -36,5 +41,5 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
         );
         Some(Hit::new(subject.ordinary(), format!("/spec/tolerations/{index}"), cause, fix))
     });
-    hits.collect()
+    hits.take(MOST_CAUSES).collect()
 }

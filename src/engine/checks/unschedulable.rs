@@ -11,14 +11,16 @@ use crate::text::Quoted;
 
 pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let is_bound = !subject.spec.node_name.is_empty();
-    if !subject.is_gpu_pod() || (is_bound && subject.pinned_node().is_none()) {
+    if !subject.is_gpu_pod() || (is_bound && subject.pinned_node().is_none()) || subject.is_too_costly_to_place() {
         return Vec::new();
     }
     let pinned = subject.pinned_node();
     let nodes = || pinned.into_iter().chain(subject.facts.nodes.iter().take_while(|_| !is_bound));
     // A name that no node has may be translated by another scheduler, or belong to an empty node pool.
     let mut needs = needs(subject);
-    needs.retain(|name, _| nodes().any(|node| node.resources.contains_key(*name)));
+    needs.retain(|name, _| {
+        pinned.map_or(subject.facts.nodes.advertise(name), |node| node.resources.contains_key(*name))
+    });
     let Some(first) = needs.keys().next() else { return Vec::new() };
 
     let has = |node: &Node, name: &str| node.resources.get(name).copied().unwrap_or(0);
