@@ -183,7 +183,7 @@ note: -:5: Job j has no spec.template.spec.containers; check the indentation
 note: -:7: Odd o: spec was not judged: spec.containers[0].env: expected a list, found a mapping
 "
     );
-    assert_eq!(check(&["-"], "# nothing\n").succeeded().stdout, "0 pod specs: 0 changed, 0 with warnings, 0 denied\n");
+    assert_eq!(check(&["-"], "# nothing\n").succeeded().stderr, "note: -: skipped: it holds no Kubernetes object\n");
 }
 
 #[test]
@@ -212,6 +212,15 @@ fn a_bad_manifest_gets_its_line_and_cause() {
     assert_eq!(error(POD.replace("    image", "\timage")), "-:9: not valid YAML: indent with spaces, not tabs");
     assert!(error(POD.replace("name: train\n", "name: a: b\n")).starts_with("-:5: not valid YAML: "));
     assert_eq!(error(POD.replace("kind:", "Kind:")), "-:2: not a Kubernetes object: it has no kind");
+    for (typed, cause) in [
+        ("kind: pod", r#""v1" has no kind "pod"; write apiVersion: v1 and kind: Pod"#),
+        ("kind: Job", r#""v1" has no kind "Job"; write apiVersion: batch/v1 and kind: Job"#),
+        ("kind: Pod.", r#""Pod." is no kind: a kind is one word in ASCII, such as Pod"#),
+        ("kind:\u{a0}Pod", "not valid YAML: this line has a no-break space (U+00A0); type a plain one"),
+        ("```", "not valid YAML: remove this Markdown fence"),
+    ] {
+        assert_eq!(error(POD.replace("kind: Pod", typed)), format!("-:3: {cause}"));
+    }
     assert_eq!(error("just text"), "-:1: not a Kubernetes object: it has no apiVersion and no kind");
     assert_eq!(
         error(format!("{POD}    env:\n      A: b\n")),

@@ -99,7 +99,7 @@ async fn serve(arguments: Arguments, policy: Arc<Policy>) -> anyhow::Result<()> 
     let handle = Handle::new();
     tokio::spawn(end_on_signal(handle.clone(), if in_pod { LINGER_IN_POD } else { Duration::ZERO })?);
     let admin = admin_listener.as_ref().map(TcpListener::local_addr).transpose()?.map(tracing::field::display);
-    info!(version = env!("CARGO_PKG_VERSION"), listen = %address, admin_listen = admin, standalone, "serving");
+    info!(version = env!("CARGO_PKG_VERSION"), listen = %address, admin_listen = admin, saved_certificate, standalone, "serving");
     if standalone {
         print_invitation(address, saved_certificate.as_deref());
     }

@@ -60,20 +60,24 @@ fn json_as_yaml(json: &str) -> Cow<'_, str> {
     json.chars().map(|c| if is_refused(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
 }
 
-/// Names the two commonest causes, whose parser errors point elsewhere.
+/// Names the common causes, for which the parser's own errors are obscure or a line off.
 fn explain(error: SyntaxError, piece: &str, lines_before: u32) -> SyntaxError {
-    let mut lines = (lines_before + 1..).zip(piece.lines());
-    let helm = "this is a Helm template, not a manifest; render it first: helm template CHART | gpuveil check -";
-    let is_indented_with_tab = |text: &str| text.trim_start_matches(' ').starts_with('\t');
+    let lines = (lines_before + 1..).zip(piece.lines());
     if let Some((line, _)) = lines.clone().find(|(_, text)| is_helm(text)) {
-        SyntaxError { line, cause: helm.into() }
-    } else if error.cause.contains(" tab")
-        && let Some((line, _)) = lines.find(|(line, text)| *line >= error.line && is_indented_with_tab(text))
-    {
-        SyntaxError { line, cause: "not valid YAML: indent with spaces, not tabs".into() }
-    } else {
-        error
+        let cause = "this is a Helm template, not a manifest; render it first: helm template CHART | gpuveil check -";
+        return SyntaxError { line, cause: cause.into() };
     }
+    let slip = lines.filter(|(line, _)| line.abs_diff(error.line) <= 1).find_map(|(line, text)| {
+        let cause = match text.trim_start_matches(' ') {
+            text if text.starts_with('\t') && error.cause.contains(" tab") => "indent with spaces, not tabs",
+            text if text.starts_with("```") => "remove this Markdown fence",
+            text if text.starts_with("//") => "JSON has no comments, and YAML's start with #",
+            text if text.contains('\u{a0}') => "this line has a no-break space (U+00A0); type a plain one",
+            _ => return None,
+        };
+        Some(SyntaxError { line, cause: format!("not valid YAML: {cause}") })
+    });
+    slip.unwrap_or(error)
 }
 
 /// Other tools put `{{...}}` in valid manifests, so only Helm's own words count.

@@ -8,7 +8,9 @@ use super::Remark;
 use super::lines::Lines;
 use super::tree::Tree;
 use crate::fault::Fault;
+use crate::pod::workload;
 use crate::policy::Policy;
+use crate::text::Quoted;
 
 pub struct File {
     pub name: String,
@@ -39,10 +41,11 @@ impl File {
     }
 
     /// A folder may hold other YAML and JSON, such as Helm values. Nobody asked for those by name.
+    /// An empty file counts too, wherever it is from.
     pub fn is_foreign(&self) -> bool {
         let is_foreign =
             |tree: &Tree| ["apiVersion", "kind", "metadata"].iter().all(|field| tree.value.get(field).is_none());
-        self.is_from_folder && !self.documents.is_empty() && self.documents.iter().all(is_foreign)
+        self.documents.is_empty() || (self.is_from_folder && self.documents.iter().all(is_foreign))
     }
 
     pub fn documents(&self) -> impl Iterator<Item = &Value> {
@@ -71,12 +74,8 @@ impl<'a> Object<'a> {
     fn open(mut self, objects: &mut Vec<Result<Self, Remark>>) {
         self.api_version = self.value["apiVersion"].as_str().unwrap_or(self.api_version);
         self.kind = self.value["kind"].as_str().unwrap_or(self.kind);
-        let missing =
-            [("apiVersion", self.api_version), ("kind", self.kind)].into_iter().filter(|(_, text)| text.is_empty());
-        let missing: Vec<_> = missing.map(|(field, _)| field).collect();
-        if !missing.is_empty() {
-            let cause = format!("not a Kubernetes object: it has no {}", missing.join(" and no "));
-            return objects.push(Err(self.remark("", cause)));
+        if let Err(remark) = self.check_type() {
+            return objects.push(Err(remark));
         }
         let (Some(kind), Some(items)) = (self.kind.strip_suffix("List"), self.value["items"].as_array()) else {
             return objects.push(Ok(self));
@@ -85,6 +84,26 @@ impl<'a> Object<'a> {
             let at = format!("/items/{index}");
             Self { pointer: format!("{}{at}", self.pointer), value, lines: self.lines.find(&at), kind, ..self }
                 .open(objects);
+        }
+    }
+
+    /// A mistyped kind would pass for a custom resource, and be judged as one.
+    fn check_type(&self) -> Result<(), Remark> {
+        let fields = [("apiVersion", self.api_version), ("kind", self.kind)];
+        let missing: Vec<_> = fields.into_iter().filter(|(_, text)| text.is_empty()).map(|(field, _)| field).collect();
+        let (version, typed) = (Quoted(self.api_version), Quoted(self.kind));
+        if !missing.is_empty() {
+            Err(self.remark("", format!("not a Kubernetes object: it has no {}", missing.join(" and no "))))
+        } else if !self.kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+            Err(self.remark("/kind", format!("{typed} is no kind: a kind is one word in ASCII, such as Pod")))
+        } else if let Some((group, kind)) = workload::correction(self.group(), self.kind) {
+            let slash = if group.is_empty() { "" } else { "/" };
+            Err(self.remark(
+                "/kind",
+                format!("{version} has no kind {typed}; write apiVersion: {group}{slash}v1 and kind: {kind}"),
+            ))
+        } else {
+            Ok(())
         }
     }
 
