@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout_at};
 use tracing::warn;
 
 use super::Cluster;
-use crate::engine::{Answer, Answers, Lookup, LookupKind};
+use crate::engine::{Answer, Answers, DRA_GROUP, Lookup, LookupKind};
 use crate::pod::names;
 
 /// Below the shortest timeout in the chart's registration, so that our own message gets through.
@@ -48,13 +48,21 @@ impl Cluster {
                     Api::<Node>::all(self.client.clone()).get_opt(name).await?.map(|node| Answer::Node(node.into()))
                 }
                 LookupKind::ResourceClaim | LookupKind::ResourceClaimTemplate => self
-                    .read("resource.k8s.io", &DRA_VERSIONS, kind_name, namespace, name)
+                    .read(DRA_GROUP, &DRA_VERSIONS, kind_name, namespace, name)
                     .await?
                     .as_ref()
                     .map(Answer::from_claim),
                 LookupKind::ConfigMap | LookupKind::Secret => {
                     self.read("", &["v1"], kind_name, namespace, name).await?.as_ref().map(Answer::from_keys)
                 }
+                LookupKind::ApiGroup => self
+                    .client
+                    .list_api_groups()
+                    .await?
+                    .groups
+                    .iter()
+                    .any(|group| group.name == *name)
+                    .then_some(Answer::Exists),
             })
         };
         // We have no right to read tenants' Secrets. The chart's guard keeps the key out of them.

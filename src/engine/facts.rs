@@ -9,6 +9,8 @@ use strum::IntoStaticStr;
 use super::nodes::{Node, Nodes};
 use crate::pod::{Text, Toleration, Variable};
 
+pub const DRA_GROUP: &str = "resource.k8s.io";
+
 #[derive(Clone, Copy)]
 pub struct Facts<'a> {
     pub nodes: &'a Nodes,
@@ -25,6 +27,11 @@ impl Facts<'static> {
 impl<'a> Facts<'a> {
     pub(super) fn answer(self, kind: LookupKind, name: &str) -> Option<&'a Answer> {
         self.answers.get(&Lookup { kind, name: name.to_owned() })
+    }
+
+    /// Without DRA the API server drops a pod's claims, but only after it has shown them to us.
+    pub(super) fn drops_claims(self) -> bool {
+        !self.answers.is_empty() && matches!(self.answer(LookupKind::ApiGroup, DRA_GROUP), Some(Answer::Missing))
     }
 
     pub(super) fn node(self, name: &str) -> Option<&'a Node> {
@@ -63,7 +70,7 @@ impl From<api::RuntimeClass> for RuntimeClass {
     }
 }
 
-/// An object that a pod refers to. All but nodes are in the pod's namespace.
+/// An object that a pod refers to. All but nodes and API groups are in the pod's namespace.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Lookup {
     pub kind: LookupKind,
@@ -78,6 +85,8 @@ pub enum LookupKind {
     ResourceClaimTemplate,
     ConfigMap,
     Secret,
+    #[strum(serialize = "APIGroup")]
+    ApiGroup,
 }
 
 /// A look-up without an answer was not made, and is not held against the pod.
@@ -89,6 +98,7 @@ pub enum Answer {
     DeviceClasses(Vec<String>),
     /// Whether a ConfigMap or Secret has the key NVIDIA_VISIBLE_DEVICES.
     HoldsVariable(bool),
+    Exists,
     Missing,
     Failed,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::facts::{Facts, Lookup, LookupKind};
+use super::facts::{DRA_GROUP, Facts, Lookup, LookupKind};
 use super::member::{Holding, Member};
 use super::question::{Question, Scope};
 use super::subject::Subject;
@@ -18,6 +18,9 @@ pub fn lookups(question: &Question, policy: &Policy, facts: Facts) -> BTreeSet<L
 
     let subject = Subject::new(question, policy, facts);
     let mut wanted = Vec::new();
+    if question.makes_changes() && !subject.spec.resource_claims.is_empty() {
+        wanted.push((LookupKind::ApiGroup, DRA_GROUP));
+    }
     for claim in subject.spec.resource_claims.iter() {
         wanted.push((LookupKind::ResourceClaim, &*claim.resource_claim_name));
         wanted.push((LookupKind::ResourceClaimTemplate, &*claim.resource_claim_template_name));

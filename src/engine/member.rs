@@ -84,6 +84,7 @@ pub struct Classifier<'a> {
     exemptions: Vec<&'a Exemption>,
     fraction_targets: HashMap<&'a str, &'a str>,
     fractions_count: bool,
+    claims_count: bool,
     claim_vendors: HashMap<&'a str, Vec<Vendor>>,
 }
 
@@ -106,6 +107,7 @@ impl<'a> Classifier<'a> {
             fraction_targets: fraction::targets(metadata, spec),
             // Anyone can write the annotation. It allocates only if that scheduler places the pod.
             fractions_count: fraction::is_their_scheduler(spec) && !is_pinned,
+            claims_count: !facts.drops_claims(),
             claim_vendors: claim_vendors.collect(),
         }
     }
@@ -115,7 +117,8 @@ impl<'a> Classifier<'a> {
         let resources = container.resources.get().filter(|_| role != Role::Ephemeral);
         let fraction_annotation =
             self.fraction_targets.get(&*container.name).copied().filter(|_| role != Role::Ephemeral);
-        let claims = || resources.into_iter().flat_map(|resources| resources.claims.iter());
+        let claims =
+            || resources.into_iter().filter(|_| self.claims_count).flat_map(|resources| resources.claims.iter());
 
         let mut requests = BTreeMap::new();
         for (name, amount) in

@@ -16,7 +16,7 @@ mod subject;
 mod verdict;
 
 pub use carry_over::carry_over;
-pub use facts::{Answer, Answers, Facts, Lookup, LookupKind, RuntimeClass, RuntimeClasses};
+pub use facts::{Answer, Answers, DRA_GROUP, Facts, Lookup, LookupKind, RuntimeClass, RuntimeClasses};
 pub use lookups::lookups;
 pub use nodes::{Node, Nodes};
 pub use question::{Creator, Occasion, Question, Scope};

@@ -93,6 +93,12 @@ fn every_valid_pod_spec_is_admitted_or_denied_as_check_says() {
             continue;
         }
 
+        if unaided.json()["spec"]["resourceClaims"].is_null() != pod["spec"]["resourceClaims"].is_null() {
+            println!("{origin} needs DRA, which this cluster lacks");
+            invalid += 1;
+            continue;
+        }
+
         let result = check(&["-o", "json", "-"], object.to_string()).json()["results"][0].take();
         let messages = |action: &str| -> Vec<_> {
             let findings = items(&result["findings"]).iter().filter(|finding| finding["action"] == action);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::common::install::{GPU_TAINT, Installed};
-use crate::common::pods::{CPU_APP, GPU_APP, pod, variables};
+use crate::common::pods::{CPU_APP, GPU_APP, hidden, pod, variables};
 use crate::common::{eventually, items, yaml};
 
 #[test]
@@ -61,12 +61,16 @@ fn config_maps_and_nodes_are_read_and_a_failed_read_denies() {
 
 #[test]
 #[ignore = "needs a cluster: make test"]
-fn dra_claims_resolve_to_their_device_class() {
+fn dra_claims_resolve_to_their_device_class_or_are_dropped_where_dra_is_off() {
     let cluster = Installed::in_cluster();
-    if cluster.get("/apis/resource.k8s.io/v1").status == 404 {
-        let version = cluster.get("/version").ok();
-        assert!(version["minor"].as_str().unwrap() < "34", "{version}");
-        return println!("NOT RUN on {}: it has no DRA v1", version["gitVersion"]);
+    let claiming = |field, name| {
+        let container = "containers: [{name: app, image: cuda, resources: {claims: [{name: c}]}}]";
+        cluster
+            .try_out("enforce", &pod("p", &[container, &format!("resourceClaims: [{{name: c, {field}: '{name}'}}]")]))
+    };
+    if cluster.get("/version").ok()["minor"].as_str().unwrap() < "34" {
+        let spec = &claiming("resourceClaimName", "nvidia").ok()["spec"];
+        return assert_eq!((variables(spec, "app"), items(&spec["tolerations"]).len()), (hidden(), 2));
     }
     let devices = |class| json!({"devices": {"requests": [{"name": "r", "exactly": {"deviceClassName": class}}]}});
     for (name, class) in [("nvidia", "gpu.nvidia.com"), ("amd", "gpu.amd.com"), ("nic", "mrdma.google.com")] {
@@ -81,11 +85,6 @@ fn dra_claims_resolve_to_their_device_class() {
             )
             .ok();
     }
-    let claiming = |field, name| {
-        let container = "containers: [{name: app, image: cuda, resources: {claims: [{name: c}]}}]";
-        cluster
-            .try_out("enforce", &pod("p", &[container, &format!("resourceClaims: [{{name: c, {field}: '{name}'}}]")]))
-    };
     for field in ["resourceClaimName", "resourceClaimTemplateName"] {
         for (name, tolerated) in
             [("nvidia", "[nvidia.com/gpu]"), ("amd", "[amd.com/gpu]"), ("nic", "[]"), ("absent", "[nvidia.com/gpu]")]
@@ -99,7 +98,11 @@ fn dra_claims_resolve_to_their_device_class() {
             );
         }
     }
-    let lookups = cluster.server.metric("gpuveil_lookups_total");
+    let lookups = cluster.server.metric(r#"gpuveil_lookups_total{kind="ResourceClaim"#);
     assert_eq!(claiming("resourceClaimName", "../../../../../api/v1/nodes").status, 422);
-    assert_eq!(cluster.server.metric("gpuveil_lookups_total"), lookups, "a name that is a path is not looked up");
+    assert_eq!(
+        cluster.server.metric(r#"gpuveil_lookups_total{kind="ResourceClaim"#),
+        lookups,
+        "a name that is a path is not looked up"
+    );
 }
