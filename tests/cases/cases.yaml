@@ -503,11 +503,11 @@ cases:
   pod: {containers: [{<<: *tcpx, securityContext: {privileged: true}}, *gpu-app]}
   env: {tcpxo-daemon: *untouched}
   <<: *gpu-pod
-- name: gpudirect admits no other image under that name
+- name: gpudirect admits no other container
   policy: gpudirect
-  meta: *tcpx-devices
-  pod: {containers: [{<<: *tcpx, image: cuda}]}
-  env: {tcpxo-daemon: *hidden}
+  meta: {annotations: {devices.gke.io/container.app: "- path: /dev/nvidia0"}}
+  pod: {containers: [*cpu-app]}
+  env: {app: *hidden}
   deny: [device-annotation]
 - name: shared-gpu frees labelled pods
   policy: shared-gpu

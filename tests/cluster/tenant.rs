@@ -72,6 +72,7 @@ fn not_by_anything_written_in_a_pod() {
         cluster.call(TENANT, "POST", &pods("enforce"), &claimant)
     };
     cluster.node("cpu-1", 0, "[]");
+    eventually(403, || cluster.try_out("enforce", &pod("p", &[CPU_APP, "nodeName: gpu-1"])).status);
     create(&[CPU_APP, TOLERATING, "nodeName: gpu-1"]).refused(403, "[stray-toleration]");
     let mut mirror = pod("mirror", &[CPU_APP, "nodeName: gpu-1"]);
     mirror["metadata"]["annotations"] = json!({"kubernetes.io/config.mirror": "x"});
@@ -125,6 +126,7 @@ fn not_through_env_from() {
         cluster.call(user, "POST", &path, &json!({"metadata": {"generateName": "c"}, field: {NVD: value}}))
     };
     eventually(403, || write(TENANT, "enforce", "configmaps", "data", "all").status);
+    eventually(1, || write(ADMIN, "audit", "configmaps", "data", "all").warnings.len());
     for (resource, field, value) in [
         ("configmaps", "data", ""),
         ("configmaps", "data", "dm9pZA=="),
@@ -179,6 +181,7 @@ fn not_by_binding_a_pod_to_a_node() {
         bind(TENANT, "enforce", route).refused(403, "only a scheduler with cluster-wide rights may bind pods here");
     }
     cluster.entrust("audit", TENANT);
+    eventually(1, || bind(TENANT, "audit", dry).warnings.len());
     let audited = bind(TENANT, "audit", dry);
     assert_eq!(audited.status, 201);
     assert_contains(&audited.warnings.concat(), "only a scheduler");
