@@ -145,6 +145,20 @@ fn an_exempt_image_cannot_be_swapped_even_after_its_label_is_dropped() {
 }
 
 #[test]
+fn a_privileged_pod_gains_no_toleration_by_first_posing_as_a_gpu_pod() {
+    let server = with_policy("{allowUnrequested: [{podLabels: {gpu: shared}, containers: [helper]}]}");
+    let containers = "containers: [{name: app, securityContext: {privileged: true}}, {name: helper}]";
+    for unseen_edit in ["annotations: {gpu-fraction: '0.5'}", "labels: {gpu: shared}"] {
+        let [old, new] = ["tolerations: []", TOLERATING].map(|tolerations| {
+            let mut pod = pod("p", &[containers, "schedulerName: kai-scheduler", tolerations]);
+            pod["metadata"] = yaml(unseen_edit);
+            pod
+        });
+        assert_eq!(denied(&server.review("/validate", &review(&new, Some(&old)))), ["privileged-container"]);
+    }
+}
+
+#[test]
 fn only_new_ephemeral_containers_count_and_the_rest_is_read_from_the_old_pod() {
     let server = with_policy("{allowUnrequested: [{podLabels: {gpu: shared}}]}");
     let old = pod("p", &[CPU_APP, "ephemeralContainers: [{name: old}]"]);

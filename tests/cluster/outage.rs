@@ -1,11 +1,13 @@
 //! When gpuveil is down, and when the API server is.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use crate::common::control_plane::{ADMIN, pods};
 use crate::common::install::Installed;
 use crate::common::pods::{CPU_APP, GPU_APP, hidden, pod, policy, review, variables, workload};
-use crate::common::{assert_contains, eventually, patched};
+use crate::common::{assert_contains, eventually, patched, run};
 
 #[test]
 #[ignore = "needs a cluster: make test"]
@@ -47,6 +49,12 @@ fn without_the_api_server_it_serves_from_its_caches_backs_off_and_recovers() {
     eventually(1.0, || cluster.server.metric(r#"gpuveil_cache_objects{kind="GpuPolicy"}"#));
     let namespaces = cluster.get("/api/v1/namespaces").ok()["items"].as_array().unwrap().len();
     eventually(namespaces as f64, || cluster.server.metric(r#"gpuveil_cache_objects{kind="Namespace"}"#));
+
+    // First it hangs, and then it is gone.
+    run(Command::new("sh").args(["-c", &format!("kill -STOP {}", cluster.api_server.child.id())]), "").succeeded();
+    let pinned = review(&pod("p", &[GPU_APP, "nodeName: gpu-9"]), None);
+    assert_eq!(cluster.server.review("/validate", &pinned)["allowed"], false);
+    assert_eq!(cluster.server.metric(r#"gpuveil_lookups_total{kind="Node",outcome="timeout"}"#), 1.0);
     cluster.plane.api_server.stop();
 
     let cpu = pod("p", &[CPU_APP]);
@@ -60,7 +68,7 @@ fn without_the_api_server_it_serves_from_its_caches_backs_off_and_recovers() {
     eventually(true, || pauses(&cluster).contains(&5000));
     assert!(pauses(&cluster).len() < 16, "{:?}", pauses(&cluster));
     assert_eq!((cluster.server.admin("/readyz").status, env(&cluster)), (200, json!([["void"], []])));
-    let pinned = cluster.server.review("/validate", &review(&pod("p", &[GPU_APP, "nodeName: gpu-9"]), None));
+    let pinned = cluster.server.review("/validate", &pinned);
     assert_contains(
         pinned["status"]["message"].as_str().unwrap(),
         "\"gpu-9\", which could not be read to check it. Try again",

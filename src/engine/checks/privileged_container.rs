@@ -2,14 +2,12 @@
 //! whatever its variables say. That matters only in a pod that can reach a GPU node.
 
 use crate::engine::hit::{FOR_GPUDIRECT, FOR_NODE_AGENTS, Hit};
-use crate::engine::member::Role;
+use crate::engine::member::{Holding, Member, Role};
 use crate::engine::subject::Subject;
 
 pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let mut privileged = subject.restricted().filter(|member| member.container.is_privileged()).peekable();
-    if privileged.peek().is_none() || !can_reach_gpu_node(subject) {
-        return Vec::new();
-    }
+    let Some(route) = privileged.peek().and_then(|_| route_to_gpu_node(subject)) else { return Vec::new() };
     let hits = privileged.map(|member| {
         let fix = match member.role {
             Role::Ephemeral => "Use kubectl debug with --profile=general or --profile=netadmin.",
@@ -18,16 +16,25 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
             _ if subject.is_gpu_pod() => "Remove it, or ask your cluster admin for an exception (allowUnrequested).",
             _ => "Remove it, keep the pod off GPU nodes, or ask your cluster admin for an exception.",
         };
-        Hit::on(member, "/securityContext/privileged", "\"privileged: true\" exposes every GPU on the node", fix)
+        let cause = "\"privileged: true\" exposes every GPU on the node";
+        Hit::on(member, "/securityContext/privileged", cause, fix).with_evidence([route])
     });
     hits.collect()
 }
 
-fn can_reach_gpu_node(subject: &Subject) -> bool {
-    let (policy, node_name) = (subject.policy, &subject.spec.node_name);
-    if subject.is_gpu_pod() {
-        return true;
+/// Labels and fraction annotations can make a GPU pod of a stored one without our being asked. That is
+/// a route of its own, so that a toleration added afterwards still counts as a new fault.
+fn route_to_gpu_node(subject: &Subject) -> Option<&'static str> {
+    let is_requested = |member: &Member| member.has_gpu() && matches!(member.holding, Holding::Nvidia | Holding::Other);
+    if subject.members.iter().any(is_requested) || can_be_placed_on_gpu_node(subject) {
+        Some("spec")
+    } else {
+        subject.is_gpu_pod().then_some("metadata")
     }
+}
+
+fn can_be_placed_on_gpu_node(subject: &Subject) -> bool {
+    let (policy, node_name) = (subject.policy, &subject.spec.node_name);
     if let Some(node) = subject.facts.node(node_name) {
         return node.is_gpu_node(policy);
     }
