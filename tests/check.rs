@@ -221,6 +221,10 @@ fn a_bad_manifest_gets_its_line_and_cause() {
     ] {
         assert_eq!(error(POD.replace("kind: Pod", typed)), format!("-:3: {cause}"));
     }
+    assert_eq!(
+        error("// a pod\n{\n\"kind\": \"Pod\"}"),
+        "-:1: not valid YAML: JSON has no comments, and YAML's start with #"
+    );
     assert_eq!(error("just text"), "-:1: not a Kubernetes object: it has no apiVersion and no kind");
     assert_eq!(
         error(format!("{POD}    env:\n      A: b\n")),

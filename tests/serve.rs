@@ -182,7 +182,7 @@ fn only_new_ephemeral_containers_count_and_the_rest_is_read_from_the_old_pod() {
     assert_eq!(
         server.review("/validate", &debug(&new))["status"]["message"],
         "[exposed-container] container \"new\": the GPUs that would be visible are not the ones requested. \
-         Another webhook probably changed the pod after gpuveil. Try again; if it persists, tell your cluster admin."
+         Another webhook changed the pod, or the policy just changed. Try again; if it persists, tell your cluster admin."
     );
 }
 

@@ -60,14 +60,14 @@ fn json_as_yaml(json: &str) -> Cow<'_, str> {
     json.chars().map(|c| if is_refused(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
 }
 
-/// Names the common causes, for which the parser's own errors are obscure or a line off.
+/// Names the common causes, for which the parser's own errors are obscure or a line or two off.
 fn explain(error: SyntaxError, piece: &str, lines_before: u32) -> SyntaxError {
     let lines = (lines_before + 1..).zip(piece.lines());
     if let Some((line, _)) = lines.clone().find(|(_, text)| is_helm(text)) {
         let cause = "this is a Helm template, not a manifest; render it first: helm template CHART | gpuveil check -";
         return SyntaxError { line, cause: cause.into() };
     }
-    let slip = lines.filter(|(line, _)| line.abs_diff(error.line) <= 1).find_map(|(line, text)| {
+    let slip = lines.filter(|(line, _)| line.abs_diff(error.line) <= 2).find_map(|(line, text)| {
         let cause = match text.trim_start_matches(' ') {
             text if text.starts_with('\t') && error.cause.contains(" tab") => "indent with spaces, not tabs",
             text if text.starts_with("```") => "remove this Markdown fence",

@@ -92,7 +92,7 @@ fn what_a_later_webhook_adds_is_handled_or_denied() {
         pod["metadata"]["labels"] = json!({"later": later});
         cluster.try_out("enforce", &pod)
     };
-    eventually(2, || items(&create("sidecar").ok()["spec"]["containers"]).len());
+    eventually(2, || items(&create("sidecar").json()["spec"]["containers"]).len());
 
     let with_sidecar = create("sidecar").ok();
     assert_eq!(["app", "sidecar"].map(|name| variables(&with_sidecar["spec"], name)), [hidden(), hidden()]);

@@ -2,16 +2,16 @@
 
 use crate::common::control_plane::ControlPlane;
 use crate::common::install::Installed;
-use crate::common::pods::{CPU_APP, TOLERATING, hidden, pod, untouched, variables, workload};
+use crate::common::pods::{CPU_APP, TOLERATING, hidden, pod, untouched, workload};
 use crate::common::{assert_contains, eventually};
 
 /// The mode that a namespace's pods and workloads really meet.
 pub fn observed_mode(cluster: &ControlPlane, namespace: &str) -> &'static str {
     let stray = pod("probe", &[CPU_APP, TOLERATING]);
-    let (plain, strayed) = (cluster.try_out(namespace, &pod("probe", &[CPU_APP])), cluster.try_out(namespace, &stray));
+    let strayed = cluster.try_out(namespace, &stray);
     let template = cluster
         .post(&format!("/apis/apps/v1/namespaces/{namespace}/deployments?dryRun=All"), &workload("Deployment", &stray));
-    let env = variables(&plain.ok()["spec"], "app");
+    let env = cluster.cpu_variables(namespace);
     match (strayed.status, strayed.warnings.len(), template.warnings.len()) {
         (403, 0, 1) if env == hidden() => "enforce",
         (201, 2, 2) if env == untouched() => "audit",

@@ -83,7 +83,7 @@ fn without_the_api_server_it_serves_from_its_caches_backs_off_and_recovers() {
     cluster.plane.api_server.restart();
     cluster.wait_until_ready();
     eventually(200, || cluster.patch(&format!("{policies}/team"), "spec: {setCudaVisibleDevices: true}").status);
-    eventually(hidden(), || variables(&cluster.try_out("ml", &cpu).ok()["spec"], "app"));
+    eventually(hidden(), || cluster.cpu_variables("ml"));
     cluster.node("late", 1, "[]");
     eventually(1.0, || cluster.server.metric(r#"gpuveil_cache_objects{kind="Node"}"#));
 }

@@ -18,9 +18,9 @@ fn ready(cluster: &Installed, name: &str) -> Value {
     json!([condition["status"], condition["reason"], condition["observedGeneration"]])
 }
 
-/// The default policy sets it, and the tests' own policies do not.
-fn sets_cuda_variable(cluster: &Installed, namespace: &str) -> bool {
-    variables(&cluster.try_out(namespace, &pod("p", &[CPU_APP])).ok()["spec"], "app") == hidden()
+/// What the tests' own policies give, unlike the default one.
+fn nvidia_only() -> Value {
+    json!([["void"], []])
 }
 
 fn without_cuda_variable(name: &str) -> Value {
@@ -75,18 +75,18 @@ fn each_namespace_gets_its_policy_and_follows_edits() {
     let cluster = Installed::in_cluster();
     cluster.post(POLICIES, &without_cuda_variable("team")).ok();
     cluster.namespace("team", "enforce", "team");
-    assert_eq!([sets_cuda_variable(&cluster, "team"), sets_cuda_variable(&cluster, "enforce")], [false, true]);
+    assert_eq!([cluster.cpu_variables("team"), cluster.cpu_variables("enforce")], [nvidia_only(), hidden()]);
 
     let start = Instant::now();
     cluster.patch(&format!("{POLICIES}/team"), "spec: {setCudaVisibleDevices: true}").ok();
-    eventually(true, || sets_cuda_variable(&cluster, "team"));
+    eventually(hidden(), || cluster.cpu_variables("team"));
     println!("an edit took effect after {:?}", start.elapsed());
 
     cluster.post(POLICIES, &without_cuda_variable("default")).ok();
-    eventually(false, || sets_cuda_variable(&cluster, "enforce"));
-    assert!(sets_cuda_variable(&cluster, "team"));
+    eventually(nvidia_only(), || cluster.cpu_variables("enforce"));
+    assert_eq!(cluster.cpu_variables("team"), hidden());
     cluster.run("kubectl delete gpupolicy default", "").succeeded();
-    eventually(true, || sets_cuda_variable(&cluster, "enforce"));
+    eventually(hidden(), || cluster.cpu_variables("enforce"));
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn a_pod_made_with_its_namespace_and_policy_gets_that_policy() {
     let make_all = |cluster: &Installed, name: &str| {
         cluster.post(POLICIES, &without_cuda_variable(name)).ok();
         cluster.namespace(name, "enforce", name);
-        assert!(!sets_cuda_variable(cluster, name), "{name}");
+        assert_eq!(cluster.cpu_variables(name), nvidia_only(), "{name}");
     };
     thread::scope(|scope| {
         for thread in 0..8 {
@@ -116,9 +116,7 @@ fn a_pod_made_with_its_namespace_and_policy_gets_that_policy() {
     cluster
         .patch("/api/v1/namespaces/plain", "metadata: {labels: {gpuveil.io/mode: enforce, gpuveil.io/policy: unseen}}")
         .ok();
-    eventually(json!([["void"], []]), || {
-        variables(&cluster.try_out("plain", &pod("p", &[CPU_APP])).ok()["spec"], "app")
-    });
+    eventually(nvidia_only(), || cluster.cpu_variables("plain"));
     cluster.node("unseen", 0, "[]");
     cluster.try_out("enforce", &pod("p", &[GPU_APP, "nodeName: unseen"])).refused(403, "[unbacked-request]");
     for kind in ["Namespace", "GpuPolicy", "Node"] {
@@ -172,8 +170,8 @@ fn a_missing_or_undecodable_policy_harms_only_new_pods_of_its_namespaces() {
     }
     cluster.try_out("broken", &new).refused(403, "uses the GpuPolicy \"broken\", which is invalid");
     assert_eq!(
-        ["newer", "no-spec", "enforce"].map(|namespace| sets_cuda_variable(&cluster, namespace)),
-        [false, true, true]
+        ["newer", "no-spec", "enforce"].map(|namespace| cluster.cpu_variables(namespace)),
+        [nvidia_only(), hidden(), hidden()]
     );
     eventually(json!(["False", "Invalid", 1]), || ready(&cluster, "broken"));
     assert_contains(&cluster.get(&format!("{POLICIES}/broken")).text, "spec.taints: invalid type");

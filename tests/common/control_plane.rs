@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::http::{Client, Reply, free_port, write_certificate};
+use super::pods::{CPU_APP, pod, variables};
 use super::server::Process;
 use super::{Run, eventually, items, run, yaml};
 
@@ -161,6 +162,13 @@ impl ControlPlane {
 
     pub fn try_out(&self, namespace: &str, pod: &Value) -> Reply {
         self.post(&format!("{}?dryRun=All", pods(namespace)), pod)
+    }
+
+    /// The two variables that a container without a GPU gets, or the refusal. A pod can be refused
+    /// when a change lands between the two calls, so tests that wait for a change poll this.
+    pub fn cpu_variables(&self, namespace: &str) -> Value {
+        let reply = self.try_out(namespace, &pod("probe", &[CPU_APP]));
+        if reply.is_ok() { variables(&reply.json()["spec"], "app") } else { reply.text.into() }
     }
 
     pub fn list_pods(&self, namespace: &str, app: &str) -> Vec<Value> {

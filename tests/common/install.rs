@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::control_plane::ControlPlane;
 use super::eventually;
-use super::pods::{CPU_APP, TOLERATING, hidden, pod, variables};
+use super::pods::{CPU_APP, TOLERATING, hidden, pod};
 use super::server::Server;
 
 pub const GPU_TAINT: &str = "[{key: nvidia.com/gpu, value: 'true', effect: NoSchedule}]";
@@ -61,10 +61,7 @@ impl Installed {
         let this = Self { server, plane };
         this.helm(values);
         eventually(200, || this.server.admin("/readyz").status);
-        eventually(true, || {
-            let reply = this.try_out("enforce", &pod("probe", &[CPU_APP]));
-            reply.is_ok() && variables(&reply.json()["spec"], "app") == hidden()
-        });
+        eventually(hidden(), || this.cpu_variables("enforce"));
         eventually(403, || this.try_out("enforce", &pod("probe", &[CPU_APP, TOLERATING])).status);
         this
     }

@@ -14,7 +14,7 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let fix = match subject.question.occasion {
         Occasion::Update { .. } => "That cannot be fixed in an existing pod: delete it and create it again.",
         _ => {
-            "Another webhook probably changed the pod after gpuveil. Try again; if it persists, tell your cluster admin."
+            "Another webhook changed the pod, or the policy just changed. Try again; if it persists, tell your cluster admin."
         }
     };
     let plans = subject.members.iter().map(|member| env_table::plan(subject, member)).filter(|plan| !plan.is_empty());
