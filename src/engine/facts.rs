@@ -26,12 +26,13 @@ impl Facts<'static> {
 
 impl<'a> Facts<'a> {
     pub(super) fn answer(self, kind: LookupKind, name: &str) -> Option<&'a Answer> {
-        self.answers.get(&Lookup { kind, name: name.to_owned() })
+        // An ordinary pod has no answers, and is spared building the key.
+        Some(self.answers).filter(|answers| !answers.is_empty())?.get(&Lookup { kind, name: name.to_owned() })
     }
 
     /// Without DRA the API server drops a pod's claims, but only after it has shown them to us.
     pub(super) fn drops_claims(self) -> bool {
-        !self.answers.is_empty() && matches!(self.answer(LookupKind::ApiGroup, DRA_GROUP), Some(Answer::Missing))
+        matches!(self.answer(LookupKind::ApiGroup, DRA_GROUP), Some(Answer::Missing))
     }
 
     pub(super) fn node(self, name: &str) -> Option<&'a Node> {

@@ -9,19 +9,15 @@ use super::subject::Subject;
 use crate::policy::{Check, CheckAction, Policy};
 
 pub fn lookups(question: &Question, policy: &Policy, facts: Facts) -> BTreeSet<Lookup> {
-    let spec = &question.pod.spec;
-    let has_env_from =
-        || spec.init_containers.iter().chain(spec.containers.iter()).any(|container| !container.env_from.is_empty());
-    if question.is_left_alone() || (spec.resource_claims.is_empty() && spec.node_name.is_empty() && !has_env_from()) {
+    if question.is_left_alone() {
         return BTreeSet::new();
     }
-
-    let subject = Subject::new(question, policy, facts);
+    let spec = &question.stored_pod().spec;
     let mut wanted = Vec::new();
-    if question.makes_changes() && !subject.spec.resource_claims.is_empty() {
+    if question.makes_changes() && !spec.resource_claims.is_empty() {
         wanted.push((LookupKind::ApiGroup, DRA_GROUP));
     }
-    for claim in subject.spec.resource_claims.iter() {
+    for claim in spec.resource_claims.iter() {
         wanted.push((LookupKind::ResourceClaim, &*claim.resource_claim_name));
         wanted.push((LookupKind::ResourceClaimTemplate, &*claim.resource_claim_template_name));
     }
@@ -29,7 +25,11 @@ pub fn lookups(question: &Question, policy: &Policy, facts: Facts) -> BTreeSet<L
         if facts.nodes.get(&spec.node_name).is_none() {
             wanted.push((LookupKind::Node, &spec.node_name));
         }
-        if policy.action(Check::EnvFromOverride) != CheckAction::Ignore {
+        let mut containers = spec.init_containers.iter().chain(spec.containers.iter());
+        if containers.any(|container| !container.env_from.is_empty())
+            && policy.action(Check::EnvFromOverride) != CheckAction::Ignore
+        {
+            let subject = Subject::new(question, policy, facts);
             wanted.extend(subject.holding(Holding::Nvidia).flat_map(whole_sources).map(|(_, kind, name)| (kind, name)));
         }
     }

@@ -62,7 +62,15 @@ impl Creator {
     }
 }
 
-impl Question<'_> {
+impl<'a> Question<'a> {
+    /// Where everything but the ephemeral containers is read from.
+    pub(super) fn stored_pod(&self) -> &'a Pod<'a> {
+        match self.occasion {
+            Occasion::Debug { old } => old,
+            Occasion::Create(_) | Occasion::Update { .. } => self.pod,
+        }
+    }
+
     pub fn is_left_alone(&self) -> bool {
         matches!(self.occasion, Occasion::Create(Creator::Kubelet))
     }

@@ -28,10 +28,7 @@ pub struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub fn new(question: &Question<'a>, policy: &'a Policy, facts: Facts<'a>) -> Self {
-        let stored = match question.occasion {
-            Occasion::Debug { old } => old,
-            Occasion::Create(_) | Occasion::Update { .. } => question.pod,
-        };
+        let stored = question.stored_pod();
         let (metadata, spec): (&Metadata, &PodSpec) = (&stored.metadata, &stored.spec);
         let is_pinned = question.is_creation() && !spec.node_name.is_empty();
         let classifier = Classifier::new(metadata, spec, is_pinned, policy, facts);

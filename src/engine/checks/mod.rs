@@ -8,6 +8,7 @@ mod exposed_container;
 mod incidental_toleration;
 mod lookup_failed;
 mod lost_gpu;
+mod openings;
 mod pinned_to_gpu_node;
 mod privileged_container;
 mod stray_toleration;
