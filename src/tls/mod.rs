@@ -1,11 +1,13 @@
 //! Where the serving certificate comes from.
 
+mod certificate;
 mod folder;
 mod local;
 
 use std::io;
 use std::path::PathBuf;
 
+pub use certificate::Certificate;
 pub use folder::from_folder;
 pub use local::LocalCertificate;
 
