@@ -306,6 +306,8 @@ fn what_keeps_it_from_starting_is_named() {
         (&[&taken, "--log-level=info"][..], "(choose another with --listen)"),
         (&[&free, "--tls-dir=policies"], "could not read policies/tls.crt"),
         (&[&free, "--kubeconfig=no-such-file"], "could not use the kubeconfig no-such-file"),
+        (&[&free, "--ca-secret=gpuveil-ca"], "--ca-secret needs a cluster"),
+        (&[&free, "--ca-lifetime=30s"], "give 1m to 3650d"),
         (&[&free, "--policy=examples/pod.yaml"], "examples/pod.yaml:3: expected a GpuPolicy, found a Pod"),
     ] {
         let failed = run(

@@ -31,7 +31,8 @@ fn register_floor(cluster: &Installed, runtime: &Runtime, canned: Arc<Mutex<Valu
         .route("/validate", post(async move |body| answer(body, json!({"allowed": true}))));
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
-    let tls = runtime.block_on(gpuveil::tls::from_folder(cluster.server.folder.path().into())).unwrap();
+    let tls =
+        runtime.block_on(gpuveil::tls::from_folder(cluster.server.folder.path().into(), Default::default())).unwrap();
     runtime.spawn(gpuveil::webhook::serve_tls(listener, tls, routes, Default::default()));
     for kind in ["mutating", "validating"] {
         let path = format!("/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations");

@@ -41,7 +41,7 @@ pub fn run() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
-    let certificate = runtime.block_on(LocalCertificate::new(address.ip())).unwrap();
+    let certificate = runtime.block_on(LocalCertificate::new(address.ip(), &Default::default())).unwrap();
     let idle = Router::new().route("/", post(async |_: Bytes| r#"{"response": {"allowed": true}}"#));
     runtime.spawn(gpuveil::webhook::serve_tls(listener, certificate.config, idle, Default::default()));
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use axum_server::Handle;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -21,11 +21,9 @@ use tracing_subscriber::prelude::*;
 use super::PolicyArgument;
 use crate::cluster::{self, Cluster};
 use crate::policy::{Mode, Policy};
-use crate::tls::{self, LocalCertificate};
+use crate::tls::{self, LocalCertificate, Validity};
 use crate::webhook::{self, Source, Webhook};
 
-/// The API server's pooled connections outlive a pod's removal from its Service.
-const LINGER_IN_POD: Duration = Duration::from_secs(5);
 const DRAIN: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
@@ -41,6 +39,14 @@ pub struct Arguments {
     /// A folder with tls.crt and tls.key, reloaded when they change [default: make a certificate for localhost]
     #[arg(long, value_name = "DIR")]
     tls_dir: Option<PathBuf>,
+
+    /// Manage certificates for the Service gpuveil: keep CAs in this Secret, and the caBundle right
+    #[arg(long, value_name = "NAME", conflicts_with = "tls_dir")]
+    ca_secret: Option<String>,
+
+    /// How long each CA in that Secret is valid. It is replaced after two thirds of that
+    #[arg(long, value_name = "DURATION", default_value = "365d", value_parser = ca_lifetime, requires = "ca_secret")]
+    ca_lifetime: time::Duration,
 
     /// The cluster to take policies and facts from [default: none; in a pod, its own]
     #[arg(long, value_name = "FILE")]
@@ -63,6 +69,12 @@ pub struct Arguments {
     log_level: Level,
 }
 
+fn ca_lifetime(text: &str) -> anyhow::Result<time::Duration> {
+    let lifetime = humantime::parse_duration(text)?.try_into()?;
+    ensure!((time::Duration::MINUTE..=time::Duration::days(3650)).contains(&lifetime), "give 1m to 3650d");
+    Ok(lifetime)
+}
+
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let policy = arguments.policy.load()?;
     // Libraries stay quiet: their debug lines can hold whole objects.
@@ -81,23 +93,29 @@ async fn serve(arguments: Arguments, policy: Arc<Policy>) -> anyhow::Result<()> 
     let address = listener.local_addr()?;
 
     let mut registry = Registry::with_prefix("gpuveil");
-    let source = match cluster::connect(arguments.kubeconfig.as_deref()).await? {
-        Some(client) => Source::Cluster(Cluster::start(client, policy, arguments.default_mode, &mut registry)),
-        None => Source::Standalone(policy),
-    };
-    let standalone = matches!(source, Source::Standalone(_));
-    let webhook = Webhook::new(source, registry);
-
-    let (tls, saved_certificate) = match arguments.tls_dir {
-        Some(folder) => (tls::from_folder(folder).await?, None),
-        None => {
-            let local = LocalCertificate::new(address.ip()).await?;
+    let validity = Validity::register(&mut registry);
+    let client = cluster::connect(arguments.kubeconfig.as_deref()).await?;
+    let (tls, saved_certificate) = match (arguments.tls_dir, arguments.ca_secret) {
+        (Some(folder), _) => (tls::from_folder(folder, validity.clone()).await?, None),
+        (None, Some(secret)) => {
+            let client = client.clone().context("--ca-secret needs a cluster: run in a pod, or give --kubeconfig")?;
+            (tls::managed::start(client, secret, arguments.ca_lifetime, validity.clone()).await?, None)
+        }
+        (None, None) => {
+            let local = LocalCertificate::new(address.ip(), &validity).await?;
             (local.config, save_certificate(&local.pem, address.port()))
         }
     };
 
+    let standalone = client.is_none();
+    let source = match client {
+        Some(client) => Source::Cluster(Cluster::start(client, policy, arguments.default_mode, &mut registry)),
+        None => Source::Standalone(policy),
+    };
+    let webhook = Webhook::new(source, validity, registry);
+
     let handle = Handle::new();
-    tokio::spawn(end_on_signal(handle.clone(), if in_pod { LINGER_IN_POD } else { Duration::ZERO })?);
+    tokio::spawn(end_on_signal(handle.clone(), Arc::clone(&webhook), in_pod)?);
     let admin = admin_listener.as_ref().map(TcpListener::local_addr).transpose()?.map(tracing::field::display);
     info!(version = env!("CARGO_PKG_VERSION"), listen = %address, admin_listen = admin, saved_certificate, standalone, "serving");
     if standalone {
@@ -133,11 +151,18 @@ fn print_invitation(mut address: SocketAddr, certificate: Option<&str>) {
     );
 }
 
-fn end_on_signal(handle: Handle<SocketAddr>, linger: Duration) -> io::Result<impl Future<Output = ()>> {
+fn end_on_signal(
+    handle: Handle<SocketAddr>,
+    webhook: Arc<Webhook>,
+    in_pod: bool,
+) -> io::Result<impl Future<Output = ()>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     Ok(async move {
         tokio::select! {
-            _ = terminate.recv() => tokio::time::sleep(linger).await,
+            _ = terminate.recv() => if in_pod {
+                info!("serving until calls stop coming");
+                webhook.departure.wait_until_unused().await;
+            },
             _ = interrupt.recv() => {}
         }
         info!("shutting down");

@@ -1,6 +1,7 @@
 //! A certificate in PEM, with the few facts about it that decisions need.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rcgen::{KeyPair, PublicKeyData};
 use time::OffsetDateTime;
 use x509_parser::pem::Pem;
 
@@ -26,6 +27,15 @@ impl Certificate {
             not_before: validity.not_before.to_datetime(),
             not_after: validity.not_after.to_datetime(),
         })
+    }
+
+    /// Whether this PEM text is its private key.
+    pub(super) fn has_key(&self, key: &str) -> bool {
+        let compare = || {
+            let block = Pem::iter_from_buffer(self.pem.as_bytes()).next()?.ok()?;
+            Some(block.parse_x509().ok()?.public_key().raw == KeyPair::from_pem(key).ok()?.subject_public_key_info())
+        };
+        compare() == Some(true)
     }
 
     pub fn is_valid_at(&self, now: OffsetDateTime) -> bool {

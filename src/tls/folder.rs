@@ -6,19 +6,20 @@ use std::time::Duration;
 use axum_server::tls_rustls::RustlsConfig;
 use tracing::{info, warn};
 
-use super::Error;
+use super::{Certificate, Error, Validity};
 
 /// A Secret volume changes by swapping a link, which file events miss. So the contents are compared.
 const POLL: Duration = Duration::from_secs(1);
 
 type Pair = (Vec<u8>, Vec<u8>);
 
-pub async fn from_folder(folder: PathBuf) -> Result<RustlsConfig, Error> {
+pub async fn from_folder(folder: PathBuf, validity: Validity) -> Result<RustlsConfig, Error> {
     let pair = read(&folder).await?;
     let config = RustlsConfig::from_pem(pair.0.clone(), pair.1.clone())
         .await
         .map_err(|error| Error::Decode(folder.clone(), error))?;
-    tokio::spawn(reload(folder, pair, config.clone()));
+    record(&pair.0, &validity);
+    tokio::spawn(reload(folder, pair, config.clone(), validity));
     Ok(config)
 }
 
@@ -28,8 +29,15 @@ async fn read(folder: &Path) -> Result<Pair, Error> {
     Ok((file("tls.crt").await?, file("tls.key").await?))
 }
 
+/// The first certificate is the server's own, and any others are its chain.
+fn record(chain: &[u8], validity: &Validity) {
+    if let Some(own) = Certificate::all_in(chain).first() {
+        validity.set_serving(own.not_before..own.not_after);
+    }
+}
+
 /// The last good pair stays in use while the files are missing, half written or mismatched.
-async fn reload(folder: PathBuf, first: Pair, config: RustlsConfig) {
+async fn reload(folder: PathBuf, first: Pair, config: RustlsConfig, validity: Validity) {
     let mut seen = Ok(first);
     loop {
         tokio::time::sleep(POLL).await;
@@ -39,11 +47,16 @@ async fn reload(folder: PathBuf, first: Pair, config: RustlsConfig) {
         }
         seen = current.clone();
         let outcome = match current {
-            Ok((certificate, key)) => config.reload_from_pem(certificate, key).await.map_err(|error| error.to_string()),
+            Ok((chain, key)) => {
+                config.reload_from_pem(chain.clone(), key).await.map(|()| chain).map_err(|error| error.to_string())
+            }
             Err(error) => Err(error),
         };
         match outcome {
-            Ok(()) => info!("reloaded the certificate"),
+            Ok(chain) => {
+                record(&chain, &validity);
+                info!("reloaded the certificate");
+            }
             Err(error) => warn!(error, "keeping the last good certificate"),
         }
     }

@@ -3,10 +3,9 @@
 use std::net::IpAddr;
 
 use axum_server::tls_rustls::RustlsConfig;
-use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair};
 use time::{Duration, OffsetDateTime};
 
-use super::Error;
+use super::{Error, Validity, issue};
 
 pub struct LocalCertificate {
     pub config: RustlsConfig,
@@ -15,19 +14,14 @@ pub struct LocalCertificate {
 }
 
 impl LocalCertificate {
-    pub async fn new(address: IpAddr) -> Result<Self, Error> {
-        let mut parameters =
-            CertificateParams::new(["localhost", "127.0.0.1", "::1", &address.to_string()].map(String::from))?;
+    pub async fn new(address: IpAddr, validity: &Validity) -> Result<Self, Error> {
+        let names = ["localhost", "127.0.0.1", "::1", &address.to_string()].map(String::from);
         let now = OffsetDateTime::now_utc();
-        // Back-dated, for clients whose clock is behind.
-        parameters.not_before = now - Duration::hours(1);
-        parameters.not_after = now + Duration::days(365);
-        parameters.distinguished_name.push(DnType::CommonName, "gpuveil");
-        parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        let key = KeyPair::generate()?;
-        let pem = parameters.self_signed(&key)?.pem();
+        let until = now + Duration::days(365);
+        let issued = issue::server(names.into(), None, now, until)?;
         let config =
-            RustlsConfig::from_pem(pem.clone().into(), key.serialize_pem().into()).await.map_err(Error::Load)?;
-        Ok(Self { config, pem })
+            RustlsConfig::from_pem(issued.certificate.clone().into(), issued.key.into()).await.map_err(Error::Load)?;
+        validity.set_serving(now..until);
+        Ok(Self { config, pem: issued.certificate })
     }
 }

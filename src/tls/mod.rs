@@ -1,8 +1,11 @@
-//! Where the serving certificate comes from.
+//! Where the serving certificate comes from: a folder, our own CAs in a Secret, or this process alone.
 
 mod certificate;
 mod folder;
+mod issue;
 mod local;
+pub mod managed;
+mod validity;
 
 use std::io;
 use std::path::PathBuf;
@@ -10,6 +13,7 @@ use std::path::PathBuf;
 pub use certificate::Certificate;
 pub use folder::from_folder;
 pub use local::LocalCertificate;
+pub use validity::Validity;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

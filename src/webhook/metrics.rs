@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Registry, Unit};
 use strum::{IntoStaticStr, VariantArray};
@@ -42,6 +43,7 @@ impl Outcome {
 }
 
 pub struct Metrics {
+    pub ready: Gauge,
     reviews: Family<Labels<2>, Counter>,
     durations: Family<Labels<1>, Histogram>,
     findings: Family<Labels<4>, Counter>,
@@ -50,11 +52,13 @@ pub struct Metrics {
 impl Metrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self {
+            ready: Gauge::default(),
             reviews: Family::default(),
             // From 25 microseconds to past the deadline of look-ups.
             durations: Family::new_with_constructor(|| Histogram::new(exponential_buckets(25e-6, 4.0, 10))),
             findings: Family::default(),
         };
+        registry.register("ready", "Whether /readyz passes", metrics.ready.clone());
         registry.register(
             "reviews",
             "Calls from the API server, which may be several for one pod",
@@ -71,9 +75,10 @@ impl Metrics {
             "Findings; those on /audit were reported and not applied",
             metrics.findings.clone(),
         );
-        // A series that starts at zero lets an alert see the first error.
-        for path in Path::VARIANTS {
-            metrics.reviews.get_or_create_owned(&[("path", path.into()), ("outcome", Outcome::Error.into())]);
+        // A series that starts at zero lets an alert see the first error or denial.
+        let errors = Path::VARIANTS.iter().map(|&path| (path, Outcome::Error));
+        for (path, outcome) in errors.chain([(Path::Validate, Outcome::Denied)]) {
+            metrics.reviews.get_or_create_owned(&[("path", path.into()), ("outcome", outcome.into())]);
         }
         metrics
     }

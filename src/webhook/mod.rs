@@ -2,6 +2,7 @@
 
 mod admit;
 mod body;
+mod departure;
 mod log;
 mod metrics;
 mod request;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use prometheus_client::registry::Registry;
 use strum::{IntoStaticStr, VariantArray};
 
+use crate::tls::Validity;
 pub use routes::{admin_routes, review_routes};
 pub use server::{serve_plain, serve_tls};
 pub use source::Source;
@@ -32,15 +34,24 @@ enum Path {
 
 pub struct Webhook {
     source: Source,
+    validity: Validity,
+    pub departure: departure::Departure,
     intake: body::Intake,
     metrics: metrics::Metrics,
     registry: Registry,
 }
 
 impl Webhook {
-    pub fn new(source: Source, mut registry: Registry) -> Arc<Self> {
+    pub fn new(source: Source, validity: Validity, mut registry: Registry) -> Arc<Self> {
         let metrics = metrics::Metrics::register(&mut registry);
-        Arc::new(Self { source, intake: body::Intake::default(), metrics, registry })
+        Arc::new(Self {
+            source,
+            validity,
+            departure: Default::default(),
+            intake: Default::default(),
+            metrics,
+            registry,
+        })
     }
 }
 

@@ -37,6 +37,13 @@ fn probes() -> Router<Arc<Webhook>> {
 }
 
 fn check_readiness(webhook: &Webhook) -> Result<(), Refusal> {
+    if !webhook.validity.can_serve() {
+        return Err((StatusCode::SERVICE_UNAVAILABLE, "not ready: waiting for a valid certificate".into()));
+    }
+    check_caches(webhook)
+}
+
+fn check_caches(webhook: &Webhook) -> Result<(), Refusal> {
     webhook.source.unreadiness().map_or(Ok(()), |cause| Err((StatusCode::SERVICE_UNAVAILABLE, cause)))
 }
 
@@ -46,23 +53,25 @@ fn refuse((status, cause): Refusal) -> Response {
 
 async fn review(State(webhook): Shared, path: Path, body: Body) -> Response {
     let start = Instant::now();
-    let (outcome, response) = match read_and_admit(&webhook, path, body).await {
+    let (outcome, mut response) = match read_and_admit(&webhook, path, body).await {
         Ok((outcome, json)) => (outcome, ([(CONTENT_TYPE, "application/json")], json).into_response()),
         Err(refusal) => (Outcome::Error, refuse(refusal)),
     };
     webhook.metrics.count_review(path, outcome, start.elapsed());
+    webhook.departure.see_off(&mut response);
     response
 }
 
 async fn read_and_admit(webhook: &Webhook, path: Path, body: Body) -> Result<Admission, Refusal> {
     let (bytes, _in_flight) = webhook.intake.read(body).await?;
-    check_readiness(webhook)?;
+    check_caches(webhook)?;
     let malformed = |cause| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {cause}"));
     let text = str::from_utf8(&bytes).map_err(|error| malformed(error.to_string()))?;
     webhook.admit(path, text).await.map_err(|Malformed(cause)| malformed(cause))
 }
 
 async fn metrics(State(webhook): Shared) -> Response {
+    webhook.metrics.ready.set(check_readiness(&webhook).is_ok().into());
     let mut text = String::new();
     match prometheus_client::encoding::text::encode(&mut text, &webhook.registry) {
         Ok(()) => {

@@ -60,7 +60,7 @@ fn register_later_webhook(cluster: &Installed, runtime: &Runtime) {
     };
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
-    let certificate = runtime.block_on(LocalCertificate::new(address.ip())).unwrap();
+    let certificate = runtime.block_on(LocalCertificate::new(address.ip(), &Default::default())).unwrap();
     runtime.spawn(gpuveil::webhook::serve_tls(
         listener,
         certificate.config,

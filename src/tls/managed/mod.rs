@@ -1,0 +1,131 @@
+//! Certificates with no other software. One Secret holds the CAs, each replica signs a short-lived
+//! certificate of its own, and the replicas keep every `caBundle` equal to the Secret.
+
+mod authority;
+mod plan;
+mod remote;
+#[cfg(test)]
+mod simulation;
+
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use axum_server::tls_rustls::RustlsConfig;
+use kube::Client;
+use time::OffsetDateTime;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout};
+use tracing::{info, warn};
+
+use super::issue::{self, Issued};
+use super::{Error, LocalCertificate, Validity};
+use authority::Authority;
+use plan::{Leaf, Timing, Write};
+use remote::{Remote, Snapshot};
+
+/// The wall clock is polled, because timers stand still while a machine is suspended.
+const TICK: Duration = Duration::from_secs(1);
+/// In case a watch has missed something.
+const REREAD: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A start from nothing takes three. The bound paces a fight with another writer of `caBundle`.
+const WRITES_IN_A_ROW: usize = 6;
+
+struct Manager<'a> {
+    remote: &'a Remote,
+    timing: Timing,
+    config: RustlsConfig,
+    validity: Validity,
+    seen: Snapshot,
+    leaf: Option<Leaf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum SyncError {
+    #[error(transparent)]
+    Api(#[from] kube::Error),
+    #[error(transparent)]
+    Generate(#[from] rcgen::Error),
+    #[error("the API server did not answer in time")]
+    Timeout(#[from] tokio::time::error::Elapsed),
+    #[error("something else keeps changing the Secret or the caBundle")]
+    Contested,
+}
+
+/// Returns at once. `validity` tells when there is a certificate that the API server trusts.
+pub async fn start(
+    client: Client,
+    secret: String,
+    ca_lifetime: time::Duration,
+    validity: Validity,
+) -> Result<RustlsConfig, Error> {
+    let config = LocalCertificate::new(Ipv4Addr::LOCALHOST.into(), &Validity::default()).await?.config;
+    let served = config.clone();
+    tokio::spawn(async move {
+        let (remote, bell) = (Remote::new(client, secret), Notify::new());
+        let timing = Timing(ca_lifetime);
+        let manager = Manager { remote: &remote, timing, config, validity, seen: Snapshot::default(), leaf: None };
+        tokio::join!(remote.ring_on_change(&bell), manager.run(&bell))
+    });
+    Ok(served)
+}
+
+impl Manager<'_> {
+    /// Runs for ever.
+    async fn run(mut self, bell: &Notify) {
+        let (mut next_read, mut is_failing) = (Instant::now(), false);
+        loop {
+            let has_rung = timeout(TICK, bell.notified()).await.is_ok();
+            if Instant::now() >= next_read || (!is_failing && (has_rung || self.next_write().is_some())) {
+                let outcome = async { timeout(PATIENCE, self.sync()).await? }.await;
+                is_failing = outcome.inspect_err(|error| warn!(%error, "could not update the CAs")).is_err();
+                next_read = Instant::now() + if is_failing { 2 * TICK } else { REREAD };
+            }
+            if let Err(error) = self.renew().await {
+                warn!(%error, "could not renew the certificate");
+            }
+        }
+    }
+
+    fn next_write(&self) -> Option<Write> {
+        plan::next_write(&self.seen.state, self.leaf.as_ref(), self.timing, OffsetDateTime::now_utc())
+    }
+
+    async fn sync(&mut self) -> Result<(), SyncError> {
+        for _ in 0..WRITES_IN_A_ROW {
+            self.seen = self.remote.read().await?;
+            let (written, news) = match self.next_write() {
+                None => return Ok(()),
+                Some(Write::Extend(mut authorities)) => {
+                    let now = OffsetDateTime::now_utc();
+                    authorities.push(Authority::new(now, now + self.timing.0)?);
+                    (self.remote.store(&self.seen, &authorities).await, "added a CA")
+                }
+                Some(Write::Store(authorities)) => {
+                    (self.remote.store(&self.seen, &authorities).await, "moved the CAs to their next stage")
+                }
+                Some(Write::Publish) => (self.remote.publish(&self.seen).await, "wrote the caBundle"),
+            };
+            match written {
+                Ok(()) => info!("{news}"),
+                // Another replica was first.
+                Err(kube::Error::Api(status)) if status.code == 409 => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Err(SyncError::Contested)
+    }
+
+    async fn renew(&mut self) -> Result<(), Error> {
+        let due = plan::next_leaf(&self.seen.state, self.leaf.as_ref(), self.timing, OffsetDateTime::now_utc());
+        let Some((leaf, signer @ Authority { key: Some(key), .. })) = due else { return Ok(()) };
+        let issuer = Issued { certificate: signer.certificate.pem.clone(), key: key.clone() };
+        let issued = issue::server(vec![self.remote.host()], Some(&issuer), leaf.issued, leaf.expiry)?;
+        self.config.reload_from_pem(issued.certificate.into(), issued.key.into()).await.map_err(Error::Load)?;
+        self.validity.set_authority(signer.issued()..signer.certificate.not_after);
+        self.validity.set_serving(leaf.issued..leaf.expiry);
+        info!(expiry = %leaf.expiry, ca_expiry = %leaf.issuer.not_after, "issued a serving certificate");
+        self.leaf = Some(leaf);
+        Ok(())
+    }
+}

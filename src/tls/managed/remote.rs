@@ -1,0 +1,157 @@
+//! The Secret and the two webhook configurations, as the API server has them.
+
+use std::fmt::Debug;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use k8s_openapi::ByteString;
+use k8s_openapi::api::admissionregistration::v1::{
+    MutatingWebhookConfiguration, ValidatingWebhookConfiguration, WebhookClientConfig,
+};
+use k8s_openapi::api::core::v1::Secret;
+use kube::api::{ApiResource, DynamicObject, ObjectMeta, Patch, PatchParams, PostParams};
+use kube::runtime::watcher::{self, watcher};
+use kube::{Api, Client, Resource};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use tokio::sync::Notify;
+use tracing::warn;
+
+use super::authority::{self, Authority, SECRET_KEY};
+use super::plan::State;
+use crate::tls::Certificate;
+
+/// The chart's names.
+const REGISTRATION: &str = "zz-gpuveil";
+const SERVICE: &str = "gpuveil";
+const FIELD_MANAGER: &str = "gpuveil";
+
+pub struct Remote {
+    secrets: Api<Secret>,
+    secret_name: String,
+    namespace: String,
+    registrations: [Api<DynamicObject>; 2],
+}
+
+/// Writes carry the versions that were read, so they fail if anything has changed since.
+#[derive(Default)]
+pub struct Snapshot {
+    pub state: State,
+    secret: Option<Secret>,
+    registrations: Vec<Registration>,
+}
+
+struct Registration {
+    api: Api<DynamicObject>,
+    version: Option<String>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    name: String,
+    client_config: WebhookClientConfig,
+}
+
+impl Entry {
+    fn bundle(&self) -> Vec<Certificate> {
+        self.client_config.ca_bundle.as_ref().map_or_else(Vec::new, |bundle| Certificate::all_in(&bundle.0))
+    }
+}
+
+impl Remote {
+    pub fn new(client: Client, secret_name: String) -> Self {
+        let kinds = [
+            ApiResource::erase::<MutatingWebhookConfiguration>(&()),
+            ApiResource::erase::<ValidatingWebhookConfiguration>(&()),
+        ];
+        Self {
+            registrations: kinds.map(|kind| Api::all_with(client.clone(), &kind)),
+            namespace: client.default_namespace().to_owned(),
+            secrets: Api::default_namespaced(client),
+            secret_name,
+        }
+    }
+
+    /// The name that the API server checks the certificate against.
+    pub fn host(&self) -> String {
+        format!("{SERVICE}.{}.svc", self.namespace)
+    }
+
+    /// The Secret is read last. It is then no older than the one that the bundles were made from, and
+    /// publishing it cannot take back another replica's new CA.
+    pub async fn read(&self) -> kube::Result<Snapshot> {
+        let mut registrations = Vec::new();
+        for api in &self.registrations {
+            let Some(object) = api.get_opt(REGISTRATION).await? else { continue };
+            let mut entries = Vec::<Entry>::deserialize(&object.data["webhooks"]).unwrap_or_default();
+            entries.retain(|entry| {
+                let service = entry.client_config.service.as_ref();
+                service.is_some_and(|service| service.name == SERVICE && service.namespace == self.namespace)
+            });
+            registrations.push(Registration { api: api.clone(), version: object.metadata.resource_version, entries });
+        }
+        let secret = self.secrets.get_opt(&self.secret_name).await?;
+        let authorities = secret.as_ref().and_then(|secret| {
+            let stored = secret.data.as_ref().and_then(|data| data.get(SECRET_KEY));
+            let decoded = stored.and_then(|stored| authority::decode(&stored.0));
+            if decoded.is_none() {
+                warn!(secret = self.secret_name, "the Secret holds no usable CAs, and gets new ones");
+            }
+            decoded
+        });
+        let bundles = registrations.iter().flat_map(|registration| &registration.entries).map(Entry::bundle).collect();
+        Ok(Snapshot { state: State { authorities: authorities.unwrap_or_default(), bundles }, secret, registrations })
+    }
+
+    pub async fn store(&self, seen: &Snapshot, authorities: &[Authority]) -> kube::Result<()> {
+        let mut secret = seen.secret.clone().unwrap_or_else(|| Secret {
+            metadata: ObjectMeta { name: Some(self.secret_name.clone()), ..Default::default() },
+            ..Default::default()
+        });
+        let stored = serde_json::to_vec_pretty(authorities).map_err(kube::Error::SerdeError)?;
+        secret.data.get_or_insert_default().insert(SECRET_KEY.into(), ByteString(stored));
+        let parameters = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..Default::default() };
+        match seen.secret {
+            Some(_) => self.secrets.replace(&self.secret_name, &parameters, &secret).await.map(drop),
+            None => self.secrets.create(&parameters, &secret).await.map(drop),
+        }
+    }
+
+    /// Not by server-side apply, which would co-own each entry, so that an upgrade could not remove it.
+    pub async fn publish(&self, seen: &Snapshot) -> kube::Result<()> {
+        let bundle = ByteString(seen.state.certificates().flat_map(|certificate| certificate.pem.bytes()).collect());
+        let parameters = PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..Default::default() };
+        for Registration { api, version, entries } in &seen.registrations {
+            let entries: Vec<_> =
+                entries.iter().map(|entry| json!({"name": entry.name, "clientConfig": {"caBundle": bundle}})).collect();
+            let patch = json!({"metadata": {"resourceVersion": version}, "webhooks": entries});
+            api.patch(REGISTRATION, &parameters, &Patch::Strategic(patch)).await?;
+        }
+        Ok(())
+    }
+
+    /// Runs for ever.
+    pub async fn ring_on_change(&self, bell: &Notify) {
+        let [mutating, validating] = self.registrations.each_ref().map(|api| follow(api, REGISTRATION, bell));
+        tokio::join!(follow(&self.secrets, &self.secret_name, bell), mutating, validating);
+    }
+}
+
+/// Events only prompt a fresh read, and a failed one is logged there.
+async fn follow<K>(api: &Api<K>, name: &str, bell: &Notify)
+where
+    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+{
+    let config = watcher::Config::default().fields(&format!("metadata.name={name}")).timeout(30);
+    loop {
+        let mut events = pin!(watcher(api.clone(), config.clone()));
+        while let Some(Ok(_)) = events.next().await {
+            bell.notify_one();
+        }
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
+}
