@@ -6,9 +6,12 @@ mod common;
 
 mod admission;
 mod audit;
+mod certificates;
+mod chart;
 mod corpus;
 mod lookups;
 mod modes;
+mod monitoring;
 mod outage;
 mod policies;
 mod scheduling;

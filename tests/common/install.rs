@@ -39,10 +39,8 @@ impl Installed {
     /// The server has the rights of the chart's service account, and no others.
     pub fn on(plane: ControlPlane, default_mode: &str) -> Self {
         plane.namespace("gpuveil-system", "", "");
-        let accounts = "/api/v1/namespaces/gpuveil-system/serviceaccounts";
-        plane.post(accounts, &json!({"metadata": {"name": "gpuveil"}})).ok();
-        let token = plane.post(&format!("{accounts}/gpuveil/token"), &json!({})).ok()["status"]["token"].take();
-        let kubeconfig = plane.kubeconfig("gpuveil.conf", token.as_str().unwrap());
+        plane.post("/api/v1/namespaces/gpuveil-system/serviceaccounts", &json!({"metadata": {"name": "gpuveil"}})).ok();
+        let kubeconfig = plane.server_kubeconfig();
         let server = Server::start(&["--kubeconfig", kubeconfig.to_str().unwrap(), "--default-mode", default_mode]);
         // It has neither rights nor a CRD yet.
         assert_eq!((server.admin("/readyz").status, server.post("/validate", "").status), (503, 503));

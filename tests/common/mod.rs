@@ -1,6 +1,8 @@
 //! What the test programs and the benchmarks share. Each uses a part of it.
 #![allow(dead_code)]
 
+pub mod api;
+pub mod authorities;
 pub mod cases;
 pub mod control_plane;
 pub mod http;

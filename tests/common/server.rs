@@ -64,7 +64,7 @@ impl Drop for Process {
 pub struct Server {
     pub process: Process,
     pub port: u16,
-    admin_port: u16,
+    pub admin_port: u16,
     pub client: Client,
     /// Holds `tls.crt` and `tls.key`.
     pub folder: TempDir,
@@ -73,6 +73,13 @@ pub struct Server {
 impl Server {
     /// Returns once it listens, which may be before it is ready.
     pub fn start(arguments: &[&str]) -> Self {
+        let server = Self::launch(arguments);
+        eventually(200, || server.admin("/healthz").status);
+        server
+    }
+
+    /// Returns at once. It serves the folder's certificate, unless the arguments have `--ca-secret`.
+    pub fn launch(arguments: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let client = Client::trusting(&write_certificate(folder.path()));
         let (port, admin_port) = (free_port(), free_port());
@@ -82,16 +89,11 @@ impl Server {
             &format!("--listen=127.0.0.1:{port}"),
             &format!("--admin-listen=127.0.0.1:{admin_port}"),
         ]);
-        command.arg("--tls-dir").arg(folder.path()).args(arguments);
-        let server = Self {
-            process: Process::start(command, &folder.path().join("gpuveil.log")),
-            port,
-            admin_port,
-            client,
-            folder,
-        };
-        eventually(200, || server.admin("/healthz").status);
-        server
+        if !arguments.contains(&"--ca-secret") {
+            command.arg("--tls-dir").arg(folder.path());
+        }
+        command.args(arguments);
+        Self { process: Process::start(command, &folder.path().join("gpuveil.log")), port, admin_port, client, folder }
     }
 
     pub fn url(&self, path: &str) -> String {

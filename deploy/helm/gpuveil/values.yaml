@@ -1,5 +1,13 @@
+image:
+  # No image is published. Build deploy/Dockerfile, push it, and name it here.
+  repository: gpuveil
+  # Empty: the chart's appVersion.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
 # What a namespace without the label gpuveil.io/mode gets: disabled, audit or enforce.
-# Give the server the same value with --default-mode.
 defaultMode: disabled
 
 # Namespaces that gpuveil never sees, whatever their labels, so that GPU drivers and the network can
@@ -39,7 +47,61 @@ guards:
   # Only users who may bind pods in every namespace, as schedulers may, bind any.
   bindings: true
 
-# How the API server reaches `gpuveil serve`.
+certificates:
+  # self needs no other software. The others are cert-manager and openshift.
+  source: self
+  # With self: how long each CA is valid, in m, h or d. It is replaced after two thirds of that.
+  caLifetime: 365d
+  # With cert-manager: an issuer that fills in ca.crt, such as {kind: ClusterIssuer, name: internal}.
+  # Empty: the chart makes one.
+  issuerRef: {}
+
+replicaCount: 2
+# error, warn, info, or debug, which logs every review.
+logLevel: info
+# The request covers 5,000 nodes, and the limit a burst of the largest reviews beside them: see
+# docs/performance.md. There is no CPU limit, because throttling would delay every pod.
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 256Mi}
+priorityClassName: system-cluster-critical
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations:
+- {key: CriticalAddonsOnly, operator: Exists}
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+# For a control plane that cannot reach pods' addresses. The ports must then be free on the nodes, and
+# an upgrade needs one more node than there are replicas.
+hostNetwork: false
+ports:
+  https: 8443
+  metrics: 8080
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may send reviews, and that may read metrics. Empty: anyone.
+  apiServer: []
+  monitoring: []
+  # All that the server may call: kubectl -n default get endpointslice kubernetes
+  apiServerPorts: [443, 6443]
+
+# These two need the Prometheus Operator, and labels that its selectors match.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+# A ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# To run `gpuveil serve` yourself, set url or caBundle. The chart then only registers it. Give the server
+# defaultMode with --default-mode.
 server:
   # Such as https://host:8443. Empty: the Service gpuveil in the release's namespace.
   url: ""

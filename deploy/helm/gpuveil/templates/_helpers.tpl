@@ -1,13 +1,46 @@
-{{- define "gpuveil.labels" -}}
+{{- define "gpuveil.selector" -}}
 app.kubernetes.io/name: gpuveil
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "gpuveil.labels" -}}
+{{ include "gpuveil.selector" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Of an object in the release's namespace. Labels come last, so that more can follow. */}}
+{{- define "gpuveil.metadata" -}}
+name: gpuveil
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "gpuveil.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* Empty if the server is run some other way. */}}
+{{- define "gpuveil.runsServer" -}}
+{{ if not (or .Values.server.url .Values.server.caBundle) }}true{{ end }}
+{{- end }}
+
+{{/* Of both webhook configurations. Webhooks run in the order of these names, and we want to see the others' sidecars. */}}
+{{- define "gpuveil.registrationMetadata" -}}
+name: zz-gpuveil
+labels: {{- include "gpuveil.labels" . | nindent 2 }}
+annotations:
+  # Otherwise AKS rewrites the namespace selectors, which fails upgrades and shows as drift.
+  admissions.enforcer/disabled: "true"
+{{- if not (include "gpuveil.runsServer" .) }}
+{{- else if eq .Values.certificates.source "cert-manager" }}
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/gpuveil
+{{- else if eq .Values.certificates.source "openshift" }}
+  service.beta.openshift.io/inject-cabundle: "true"
+{{- end }}
 {{- end }}
 
 {{/*
 Selects the namespaces in some modes. Takes (list $ MODE...).
 NotIn also matches an absent or invalid label, which is how defaultMode applies.
+Defaults are spelled out here and in each rule's scope. Server-side apply compares these parts whole, and would
+see a conflict or drift without them.
 */}}
 {{- define "gpuveil.namespaceSelector" -}}
 {{- $ := first . -}}
@@ -15,6 +48,8 @@ NotIn also matches an absent or invalid label, which is how defaultMode applies.
 {{- $others := list "disabled" "audit" "enforce" -}}
 {{- range $modes }}{{ $others = without $others . }}{{ end -}}
 {{- $isDefault := has $.Values.defaultMode $modes -}}
+matchPolicy: Equivalent
+objectSelector: {}
 namespaceSelector:
   matchExpressions:
   - key: gpuveil.io/mode
@@ -47,8 +82,8 @@ clientConfig:
 {{/* New containers. No condition filters these: one that is false at first is not asked again after another webhook's change. */}}
 {{- define "gpuveil.creations" -}}
 rules:
-- {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
-- {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers]}
+- {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: "*"}
+- {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: "*"}
 {{- end }}
 
 {{- define "gpuveil.specChanged" -}}
@@ -68,7 +103,7 @@ pods/status can write annotations too. Searching tens of thousands of them would
 */}}
 {{- define "gpuveil.updates" -}}
 rules:
-- {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status]}
+- {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status], scope: "*"}
 matchConditions:
 {{ include "gpuveil.notTrusted" . }}
 - name: changed

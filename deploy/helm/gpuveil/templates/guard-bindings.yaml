@@ -12,7 +12,7 @@ spec:
   matchConstraints:
     {{- include "gpuveil.namespaceSelector" (list . "audit" "enforce") | nindent 4 }}
     resourceRules:
-    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings]}
+    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings], scope: "*"}
   matchConditions:
   - {name: not-the-scheduler, expression: "request.userInfo.username != 'system:kube-scheduler'"}
   {{- include "gpuveil.notTrusted" . | nindent 2 }}

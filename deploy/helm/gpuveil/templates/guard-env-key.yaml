@@ -10,7 +10,7 @@ spec:
   matchConstraints:
     {{- include "gpuveil.namespaceSelector" (list . "audit" "enforce") | nindent 4 }}
     resourceRules:
-    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps, secrets]}
+    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps, secrets], scope: "*"}
   matchConditions:
   {{- include "gpuveil.notTrusted" . | nindent 2 }}
   validations:

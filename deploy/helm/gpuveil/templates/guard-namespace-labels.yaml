@@ -8,9 +8,12 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     # Both subresources can write labels.
-    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [namespaces, namespaces/status, namespaces/finalize]}
+    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [namespaces, namespaces/status, namespaces/finalize], scope: "*"}
   variables:
   - {name: defaultMode, expression: "'{{ .Values.defaultMode }}'"}
   - {name: rank, expression: "{'disabled': 0, 'audit': 1, 'enforce': 2}"}

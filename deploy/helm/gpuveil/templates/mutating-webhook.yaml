@@ -1,9 +1,6 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
-metadata:
-  # Webhooks run in the order of these names, and we want to see the others' sidecars.
-  name: zz-gpuveil
-  labels: {{- include "gpuveil.labels" . | nindent 4 }}
+metadata: {{- include "gpuveil.registrationMetadata" . | nindent 2 }}
 webhooks:
 - name: mutate.gpuveil.io
   failurePolicy: Fail
@@ -17,7 +14,7 @@ webhooks:
   timeoutSeconds: 3
   {{- include "gpuveil.webhook" (list . "/mutate" "enforce") | nindent 2 }}
   rules:
-  - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}
+  - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods], scope: "*"}
   matchConditions:
   - name: changed
     expression: |-

@@ -1,11 +1,8 @@
 apiVersion: v1
 kind: ServiceAccount
-metadata:
-  name: gpuveil
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "gpuveil.labels" . | nindent 4 }}
+metadata: {{- include "gpuveil.metadata" . | nindent 2 }}
 ---
-# No Secrets and no pods.
+# No pods, and no Secrets but its own.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -19,6 +16,13 @@ rules:
 # Only those that a pod under review names.
 - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
+{{- if and (include "gpuveil.runsServer" .) (eq .Values.certificates.source "self") }}
+# To keep the caBundle right.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [zz-gpuveil]
+  verbs: [get, list, watch, patch]
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,8 +1,6 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
-metadata:
-  name: zz-gpuveil
-  labels: {{- include "gpuveil.labels" . | nindent 4 }}
+metadata: {{- include "gpuveil.registrationMetadata" . | nindent 2 }}
 # Creations and updates have entries of their own, because a match condition slows every call that it is on.
 webhooks:
 - name: validate.gpuveil.io
@@ -30,9 +28,9 @@ webhooks:
   timeoutSeconds: 3
   {{- include "gpuveil.webhook" (list . "/audit" "audit" "enforce") | nindent 2 }}
   rules:
-  - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets, replicasets]}
-  - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs, cronjobs]}
-  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicationcontrollers]}
+  - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets, replicasets], scope: "*"}
+  - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs, cronjobs], scope: "*"}
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicationcontrollers], scope: "*"}
   matchConditions:
   # Nobody reads a controller's warnings, and the owner of what it writes was reported already.
   - name: not-a-controller

@@ -1,0 +1,101 @@
+//! The chart's workload, as far as it shows without a kubelet. `tests/node` runs it.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::common::control_plane::{ControlPlane, pods};
+use crate::common::install::GPU_TAINT;
+use crate::common::{Run, assert_contains, assert_matches_file, eventually, items, run};
+
+const EVERYTHING: &str = "--set networkPolicy.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,\
+                          dashboard.enabled=true";
+
+fn render(values: &str) -> Run {
+    let line = format!("template gpuveil deploy/helm/gpuveil -n gpuveil-system {values}");
+    run(Command::new("helm").args(line.split_whitespace()), "")
+}
+
+fn kinds(values: &str) -> Vec<String> {
+    let text = render(values).succeeded().stdout;
+    text.lines().filter_map(|line| line.strip_prefix("kind: ")).map(str::to_owned).collect()
+}
+
+#[test]
+#[ignore = "needs Helm: make test"]
+fn the_manifest_is_the_charts_rendering() {
+    let head = "\
+# Generated from deploy/helm/gpuveil by: UPDATE=1 tests/cluster/run chart::
+# No image is published: docs/install.md says how to put yours in.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: gpuveil-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+";
+    let body = render("")
+        .succeeded()
+        .stdout
+        .replace("app.kubernetes.io/managed-by: Helm", "app.kubernetes.io/managed-by: kubectl");
+    assert_matches_file(&format!("{head}{body}"), "deploy/install.yaml");
+}
+
+#[test]
+#[ignore = "needs Helm: make test"]
+fn every_source_of_certificates_renders_the_same_bytes_each_time_and_no_key() {
+    for (values, mark) in [
+        ("", "--ca-secret=gpuveil-ca"),
+        ("-f certs/cert-manager.yaml", "cert-manager.io/inject-ca-from: gpuveil-system/gpuveil"),
+        ("-f certs/openshift.yaml", "service.beta.openshift.io/inject-cabundle"),
+    ] {
+        let [one, other] = [(); 2].map(|()| render(&format!("{values} {EVERYTHING}")).succeeded().stdout);
+        assert_eq!(one, other);
+        assert_contains(&one, mark);
+        assert!(!one.contains("caBundle:") && !one.contains("\nkind: Secret") && !one.contains("runAsUser"));
+        assert_eq!(one.contains("resourceNames: [zz-gpuveil]"), values.is_empty(), "rights that it does not need");
+    }
+}
+
+#[test]
+#[ignore = "needs Helm: make test"]
+fn values_switch_parts_on_and_mistakes_are_named() {
+    let plain = kinds("");
+    let mut added = kinds(EVERYTHING);
+    added.retain(|kind| !plain.contains(kind));
+    assert_eq!(added, ["NetworkPolicy", "ConfigMap", "PrometheusRule", "ServiceMonitor"]);
+    let elsewhere = kinds("--set server.url=https://example.com");
+    assert!(!elsewhere.iter().any(|kind| ["Deployment", "Service", "Role"].contains(&kind.as_str())), "{elsewhere:?}");
+    for (mistake, named) in [
+        ("replicas=3", "replicas"),
+        ("image.repository=example.com/gpuveil:1", "repository"),
+        ("certificates.source=certmanager", "cert-manager"),
+        ("certificates.caLifetime=1y", "caLifetime"),
+    ] {
+        assert_contains(&render(&format!("--set {mistake}")).stderr, named);
+    }
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn restricted_replicas_spread_over_the_nodes_that_they_may_use() {
+    let mut cluster = ControlPlane::start();
+    for (name, taints) in [("large", "[]"), ("busy", "[]"), ("gpu", GPU_TAINT)] {
+        cluster.node(name, 0, taints);
+        cluster.patch(&format!("/api/v1/nodes/{name}"), "metadata: {labels: {kubernetes.io/os: linux}}").ok();
+    }
+    cluster.patch("/api/v1/nodes/busy/status", "status: {allocatable: {cpu: 200m, memory: 256Mi}}").ok();
+    cluster.start_controllers();
+    cluster.apply(std::fs::read_to_string("deploy/install.yaml").unwrap());
+    // Its controller does not run here.
+    cluster.run("kubectl -n gpuveil-system delete resourcequota gpuveil", "").succeeded();
+    let nodes = || {
+        let replicas = cluster.get(&pods("gpuveil-system")).ok();
+        let mut nodes: Vec<_> = items(&replicas["items"]).iter().map(|pod| pod["spec"]["nodeName"].clone()).collect();
+        nodes.sort_by_key(ToString::to_string);
+        json!(nodes)
+    };
+    eventually(json!(["busy", "large"]), nodes);
+    cluster.run("kubectl -n gpuveil-system scale deployment/gpuveil --replicas 4", "").succeeded();
+    eventually(json!(["busy", "busy", "large", "large"]), nodes);
+}
