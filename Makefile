@@ -3,13 +3,17 @@
 test:
 	cargo test --locked
 	tests/cluster/run
+	tests/node/run
+	tests/package
 
 lint:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	shellcheck .ci/run tests/cluster/run tests/cluster/programs
+	git grep -l '^#!/usr/bin/env bash' | xargs shellcheck
 	PATH="$$PATH:$$(tests/cluster/programs newest)" helm lint --strict deploy/helm/gpuveil
+	PATH="$$PATH:$$(tests/cluster/programs actionlint)" actionlint
 
 bench:
 	programs=$$(tests/cluster/programs newest) && \
-	PATH="$$programs:$$PATH" GPUVEIL_TEST_KUBERNETES="$$programs" cargo bench --locked --bench speed
+	PATH="$$programs:$$PATH:$$(tests/cluster/programs kyverno)" GPUVEIL_TEST_KUBERNETES="$$programs" \
+	cargo bench --locked --bench speed -- $(ONLY)
