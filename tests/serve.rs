@@ -47,7 +47,7 @@ fn with_no_set_up_it_prints_a_curl_line_that_works_over_both_protocols() {
         assert_eq!((answer.stderr.as_str(), &answer.json()["response"]["patchType"]), (version, &json!("JSONPatch")));
     }
 
-    run(Command::new("sh").args(["-c", &format!("kill -TERM {}", server.child.id())]), "").succeeded();
+    server.signal("TERM");
     assert_eq!(server.child.wait().unwrap().code(), Some(0));
 }
 

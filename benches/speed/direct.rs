@@ -1,72 +1,95 @@
-//! Reviews per second, straight at the server, against the same server with a handler that does nothing.
+//! Reviews per second, straight at a server with its caches, logs and metrics, against the same server with a
+//! handler that does nothing.
 
-use std::fs;
 use std::net::TcpListener;
-use std::process::Command;
 
 use axum::Router;
 use axum::body::Bytes;
 use axum::routing::post;
 use gpuveil::tls::LocalCertificate;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::common::patched;
-use crate::common::pods::review;
-use crate::common::server::Server;
-use crate::{common, is_installed, median, sized_pod};
+use crate::common::install::Installed;
+use crate::common::pods::workload;
+use crate::common::{patched, yaml};
+use crate::inputs::{captured_review, node, review_in, sized_pod};
+use crate::measure::{header, in_parallel, load, median};
 
 const ROUNDS: usize = 3;
+const SECONDS: u32 = 2;
+const RECONNECT: &str = "a new TLS connection for each";
 
-/// Reviews per second, and the 99th percentile as wrk prints it.
-fn load(url: &str, review: &Value) -> (f64, String) {
-    let script = tempfile::NamedTempFile::new().unwrap();
-    fs::write(
-        &script,
-        format!("wrk.method = 'POST'\nwrk.headers['Content-Type'] = 'application/json'\nwrk.body = [==[{review}]==]"),
-    )
-    .unwrap();
-    let report =
-        common::run(Command::new("wrk").args(["-t1", "-c32", "-d4s", "--latency", url, "-s"]).arg(script.path()), "")
-            .succeeded()
-            .stdout;
-    assert!(!report.contains("Non-2xx") && !report.contains("Socket errors"), "{report}");
-    let after = |label| report.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().trim();
-    (after("Requests/sec:").parse().unwrap(), after("99%").to_owned())
+/// The review as `/validate` gets it.
+pub fn mutated(cluster: &Installed, review: &Value) -> Value {
+    let mut changed = review.clone();
+    changed["request"]["object"] =
+        patched(&review["request"]["object"], &cluster.server.review("/mutate", review)["patch"]);
+    changed
+}
+
+/// What each row is, its path, and its review.
+fn rows(cluster: &Installed) -> Vec<(&'static str, &'static str, Value)> {
+    let created = captured_review("enforce");
+    let admitted = mutated(cluster, &created);
+    let stored = &admitted["request"]["object"];
+    let edited = |edits: &str| review_in("enforce", &patched(stored, &yaml(edits)), None);
+    let update = review_in("enforce", &created["request"]["object"], Some(stored));
+    let large = review_in("enforce", &sized_pod("p", 20, 2000), None);
+
+    cluster
+        .post("/api/v1/namespaces/enforce/configmaps", &json!({"metadata": {"name": "env"}, "data": {"A": "b"}}))
+        .ok();
+    let request = json!({"name": "gpu", "exactly": {"deviceClassName": "gpu.nvidia.com"}});
+    let claim = json!({"metadata": {"name": "gpu"}, "spec": {"devices": {"requests": [request]}}});
+    cluster.post("/apis/resource.k8s.io/v1/namespaces/enforce/resourceclaims", &claim).ok();
+    let with_gpu = "[{op: add, path: /spec/containers/0/resources, value: {limits: {nvidia.com/gpu: 1}}},
+                     {op: add, path: /spec/containers/0/envFrom, value: [{configMapRef: {name: env}}]}]";
+    let with_claim = "[{op: add, path: /spec/resourceClaims, value: [{name: gpu, resourceClaimName: gpu}]},
+                       {op: add, path: /spec/containers/0/resources, value: {claims: [{name: gpu}]}}]";
+    let with_mount = "[{op: add, path: /spec/containers/0/volumeMounts,
+                        value: [{name: v, mountPath: /var/run/nvidia-container-devices/all}]}]";
+    vec![
+        ("a new pod", "/mutate", created.clone()),
+        ("a new pod", "/validate", admitted.clone()),
+        ("a new pod, logged", "/audit", captured_review("audit")),
+        ("a denial, logged", "/validate", edited(with_mount)),
+        ("an update", "/mutate", update.clone()),
+        ("an update", "/validate", review_in("enforce", stored, Some(stored))),
+        ("a Deployment", "/audit", review_in("enforce", &workload("Deployment", &sized_pod("p", 4, 43)), None)),
+        ("20 containers", "/mutate", large.clone()),
+        ("20 containers", "/validate", mutated(cluster, &large)),
+        (RECONNECT, "/mutate", created),
+        ("`envFrom`, read live", "/validate", mutated(cluster, &edited(with_gpu))),
+        ("a claim, read live", "/mutate", edited(with_claim)),
+    ]
 }
 
 pub fn run() {
-    if !is_installed("wrk") {
-        return;
-    }
+    let cluster = Installed::in_cluster();
+    in_parallel(200, |number| drop(cluster.post("/api/v1/nodes", &node(number)).ok()));
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     let certificate = runtime.block_on(LocalCertificate::new(address.ip(), &Default::default())).unwrap();
     let idle = Router::new().route("/", post(async |_: Bytes| r#"{"response": {"allowed": true}}"#));
     runtime.spawn(gpuveil::webhook::serve_tls(listener, certificate.config, idle, Default::default()));
+    let bare_read = cluster.url("/api/v1/namespaces/enforce/configmaps/env");
 
-    println!(
-        "\n| Review | Path | Reviews/s | p99 | Of a handler that does nothing | Peak memory |\n|---|---|---|---|---|---|"
-    );
-    for created in [
-        serde_json::from_str(include_str!("../../examples/review.json")).unwrap(),
-        review(&sized_pod("p", 20, 2000), None),
-    ] {
-        let server = Server::start(&[]);
-        let mut changed = created.clone();
-        changed["request"]["object"] =
-            patched(&created["request"]["object"], &server.review("/mutate", &created)["patch"]);
-        for (path, review) in [("/mutate", &created), ("/validate", &changed), ("/audit", &created)] {
-            // Taking turns spreads a noisy neighbour over both.
-            let mut rounds: Vec<_> = (0..ROUNDS)
-                .map(|_| (load(&server.url(path), review), load(&format!("https://{address}/"), review).0))
-                .collect();
-            let idle_rate = median(rounds.iter().map(|(_, idle)| *idle).collect());
-            rounds.sort_by(|a, b| a.0.0.total_cmp(&b.0.0));
-            let ((rate, p99), _) = &rounds[ROUNDS / 2];
-            let peak = server.process.peak_mebibytes();
-            let (size, share) = (review.to_string().len() / 1000, 100.0 * rate / idle_rate);
-            println!("| {size} kB | `{path}` | {rate:.0} | {p99} | {share:.0}% of {idle_rate:.0} | {peak:.1} MiB |");
-        }
+    header("Review | Size | Path | Reviews/s | p99, ms | Floor, per second | Of the floor");
+    for (what, path, review) in rows(&cluster) {
+        let is_allowed = cluster.server.review(path, &review)["allowed"] == true;
+        assert_eq!(is_allowed, !what.contains("denial"), "{what}");
+        let flags: &[&str] = if what == RECONNECT { &["-H", "Connection: close"] } else { &[] };
+        let floor = || match what.ends_with("read live") {
+            true => load(&bare_read, &Value::Null, SECONDS, &["-H", "Authorization: Bearer admin"]),
+            false => load(&format!("https://{address}/"), &review, SECONDS, flags),
+        };
+        let rounds: Vec<_> =
+            (0..ROUNDS).map(|_| (load(&cluster.server.url(path), &review, SECONDS, flags), floor())).collect();
+        let rate = median(rounds.iter().map(|(ours, _)| ours.per_second).collect());
+        let p99 = median(rounds.iter().map(|(ours, _)| ours.p99_ms).collect());
+        let floor = median(rounds.iter().map(|(_, floor)| floor.per_second).collect());
+        let (size, share) = (review.to_string().len() / 1000, 100.0 * rate / floor);
+        println!("| {what} | {size} kB | `{path}` | {rate:.0} | {p99:.1} | {floor:.0} | {share:.0}% |");
     }
 }

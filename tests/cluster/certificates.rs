@@ -1,43 +1,15 @@
 //! Self-managed certificates, with the chart's rights, on each supported API server.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::common::authorities::{REGISTRATIONS, SECRET};
-use crate::common::control_plane::{ADMIN, ControlPlane};
-use crate::common::pods::hidden;
-use crate::common::server::Server;
-use crate::common::{eventually, items};
-
-/// The default chart, whose Deployment gets no pods here, and servers that start at the same moment.
-pub fn start<const REPLICAS: usize>() -> (ControlPlane, [Server; REPLICAS]) {
-    let cluster = ControlPlane::start();
-    cluster.namespace("enforce", "enforce", "");
-    cluster.run("helm install gpuveil deploy/helm/gpuveil -n gpuveil-system --create-namespace", "").succeeded();
-    let service = "/api/v1/namespaces/gpuveil-system/services/gpuveil";
-    cluster.patch(service, "spec: {type: ExternalName, externalName: localhost}").ok();
-    let kubeconfig = cluster.server_kubeconfig();
-    let arguments = ["--kubeconfig", kubeconfig.to_str().unwrap(), "--ca-secret", "gpuveil-ca"];
-    let servers = [(); REPLICAS].map(|()| Server::launch(&arguments));
-    servers.iter().for_each(|server| eventually(200, || server.admin("/readyz").status));
-    (cluster, servers)
-}
-
-/// Makes the API server shake hands with this replica.
-pub fn route_to(cluster: &ControlPlane, server: &Server) {
-    for path in REGISTRATIONS {
-        let set = |index| json!({"op": "add", "path": format!("/webhooks/{index}/clientConfig/service/port"), "value": server.port});
-        let patch: Value = (0..items(&cluster.get(path).ok()["webhooks"]).len()).map(set).collect();
-        cluster.call(ADMIN, "PATCH", path, &patch).ok();
-    }
-    let reviews = || server.metric(r#"gpuveil_reviews_total{path="/validate""#);
-    let before = reviews();
-    eventually((hidden(), true), || (cluster.cpu_variables("enforce"), reviews() > before));
-}
+use crate::common::authorities::SECRET;
+use crate::common::eventually;
+use crate::common::install::{managed, route_to};
 
 #[test]
 #[ignore = "needs a cluster: make test"]
 fn replicas_agree_on_one_ca_and_keep_it_trusted() {
-    let (cluster, servers) = start::<4>();
+    let (cluster, servers) = managed::<4>(&[]);
     let first = cluster.authorities();
     assert_eq!((first.len(), servers.iter().flat_map(|server| server.logged("added a CA")).count()), (1, 1));
     servers.iter().for_each(|server| route_to(&cluster, server));
@@ -70,7 +42,7 @@ fn replicas_agree_on_one_ca_and_keep_it_trusted() {
 #[test]
 #[ignore = "needs a cluster: make test"]
 fn it_is_not_ready_until_it_can_publish_its_ca() {
-    let (cluster, [mut server]) = start();
+    let (cluster, [mut server]) = managed(&[]);
     server.process.stop();
     let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/gpuveil";
     let expired = cluster.plant_expired_authority();

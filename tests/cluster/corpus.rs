@@ -1,32 +1,16 @@
 //! `check` and the API server agree. `GPUVEIL_TEST_CORPUS` names a folder of more manifests to try.
 
-use std::path::PathBuf;
-
 use gpuveil::manifest;
 use serde_json::{Value, json};
 
-use crate::common::cases::cases;
+use crate::common::cases::{bare_pod, cases, corpus_files, corpus_pods};
 use crate::common::control_plane::{ADMIN, ControlPlane, DAEMON_SET_CONTROLLER, pods};
 use crate::common::install::Installed;
 use crate::common::pods::workload;
 use crate::common::{check, items, patched};
 
-fn files() -> Vec<manifest::File> {
-    let folders: Vec<PathBuf> =
-        ["examples".into()].into_iter().chain(std::env::var_os("GPUVEIL_TEST_CORPUS").map(Into::into)).collect();
-    manifest::read_all(&folders)
-        .into_iter()
-        .map(Result::unwrap)
-        .filter(|file| !file.name.ends_with("review.json"))
-        .collect()
-}
-
-/// Every pod spec as a Pod of its own, with where it is from and whether a DaemonSet would create it.
+/// The pods of the cases, and then those of the corpus.
 fn pod_specs() -> Vec<(String, Value, bool)> {
-    let bare = |metadata: &Value, spec: &Value| {
-        let metadata = json!({"name": "p", "labels": metadata["labels"], "annotations": metadata["annotations"]});
-        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
-    };
     let mut found = Vec::new();
     for mut case in cases() {
         for list in ["initContainers", "containers"] {
@@ -34,19 +18,9 @@ fn pod_specs() -> Vec<(String, Value, bool)> {
                 container.as_object_mut().unwrap().entry("image").or_insert("cuda".into());
             }
         }
-        found.push((case.name, bare(&case.meta.into(), &case.pod), case.kind.is_some()));
+        found.push((case.name, bare_pod(&case.meta.into(), &case.pod), case.kind.is_some()));
     }
-    for file in files() {
-        for object in file.objects().map(Result::unwrap) {
-            for site in manifest::sites(&object) {
-                let at = |pointer: Option<String>| {
-                    pointer.and_then(|pointer| object.value.pointer(&pointer)).unwrap_or(&Value::Null)
-                };
-                let pod = bare(at(site.pointer("/metadata")), at(site.pointer("/spec")));
-                found.push((format!("{}:{}", file.name, object.line(&site.spec)), pod, object.kind == "DaemonSet"));
-            }
-        }
-    }
+    found.extend(corpus_pods());
     found
 }
 
@@ -137,7 +111,7 @@ fn kubectl_reads_files_as_we_do_and_reads_our_output_back() {
     };
     let dialect = manifest::read_all(&["tests/cases/dialect.yaml".into()]).into_iter().map(Result::unwrap);
     let (mut compared, mut unreadable) = (0, 0);
-    for file in dialect.chain(files()) {
+    for file in dialect.chain(corpus_files()) {
         let Some(theirs) = by_kubectl(&file.name, "") else {
             println!("kubectl cannot read {}", file.name);
             unreadable += 1;

@@ -6,9 +6,9 @@ use std::process::Command;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::certificates;
 use crate::common::control_plane::ADMIN;
 use crate::common::http::free_port;
+use crate::common::install::{managed, route_to};
 use crate::common::pods::{CPU_APP, GPU_APP, pod};
 use crate::common::server::Process;
 use crate::common::{eventually, items, run, yaml};
@@ -22,15 +22,13 @@ fn alerts_fire_when_they_should() {
 #[test]
 #[ignore = "needs a cluster: make test"]
 fn every_query_of_the_dashboard_and_the_alerts_finds_real_metrics() {
-    let (cluster, [server]) = certificates::start();
+    let (cluster, [server]) = managed(&[]);
     cluster.namespace("audit", "audit", "");
     // The API server counts a failed call only once there has been one.
     cluster.try_out("enforce", &pod("p", &[CPU_APP])).refused(500, "failed calling webhook");
-    certificates::route_to(&cluster, &server);
+    route_to(&cluster, &server);
 
     let folder = cluster.folder.path();
-    let api_server =
-        yaml(&fs::read_to_string(folder.join("admin.conf")).unwrap())["clusters"][0]["cluster"]["server"].take();
     let config = json!({"global": {"scrape_interval": "1s"}, "scrape_configs": [
         {"job_name": "gpuveil", "static_configs": [{"targets": [format!("127.0.0.1:{}", server.admin_port)]}]},
         {
@@ -39,7 +37,7 @@ fn every_query_of_the_dashboard_and_the_alerts_finds_real_metrics() {
             "tls_config": {"ca_file": "tls.crt"},
             "authorization": {"credentials": ADMIN},
             "metric_relabel_configs": [{"action": "keep", "source_labels": ["__name__"], "regex": ".*rejection.*"}],
-            "static_configs": [{"targets": [api_server.as_str().unwrap().strip_prefix("https://")]}],
+            "static_configs": [{"targets": [cluster.url("").strip_prefix("https://")]}],
         },
     ]});
     fs::write(folder.join("prometheus.yaml"), config.to_string()).unwrap();

@@ -1,13 +1,11 @@
 //! When gpuveil is down, and when the API server is.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::common::control_plane::{ADMIN, pods};
 use crate::common::install::Installed;
 use crate::common::pods::{CPU_APP, GPU_APP, hidden, pod, policy, review, variables, workload};
-use crate::common::{assert_contains, eventually, patched, run};
+use crate::common::{assert_contains, eventually, patched};
 
 #[test]
 #[ignore = "needs a cluster: make test"]
@@ -51,7 +49,7 @@ fn without_the_api_server_it_serves_from_its_caches_backs_off_and_recovers() {
     eventually(namespaces as f64, || cluster.server.metric(r#"gpuveil_cache_objects{kind="Namespace"}"#));
 
     // First it hangs, and then it is gone.
-    run(Command::new("sh").args(["-c", &format!("kill -STOP {}", cluster.api_server.child.id())]), "").succeeded();
+    cluster.api_server.signal("STOP");
     let pinned = review(&pod("p", &[GPU_APP, "nodeName: gpu-9"]), None);
     assert_eq!(cluster.server.review("/validate", &pinned)["allowed"], false);
     assert_eq!(cluster.server.metric(r#"gpuveil_lookups_total{kind="Node",outcome="timeout"}"#), 1.0);

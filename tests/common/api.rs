@@ -28,6 +28,10 @@ impl Api {
         this
     }
 
+    pub fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.url)
+    }
+
     pub fn wait_until_ready(&self) {
         eventually(200, || self.get("/readyz").status);
     }
@@ -78,7 +82,7 @@ impl Api {
         let headers = [("authorization", &*format!("Bearer {user}")), ("content-type", content_type)];
         self.client.call(
             method,
-            &format!("{}{path}", self.url),
+            &self.url(path),
             &headers,
             if body.is_null() { String::new() } else { body.to_string() },
         )

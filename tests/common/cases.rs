@@ -1,5 +1,8 @@
-//! The cases in `tests/cases/cases.yaml`.
+//! The cases in `tests/cases/cases.yaml`, and the corpus: `examples` and the folder in `GPUVEIL_TEST_CORPUS`.
 
+use std::path::PathBuf;
+
+use gpuveil::manifest;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -33,4 +36,36 @@ impl Case {
         pod["metadata"]["name"] = "case".into();
         self.kind.as_ref().map_or_else(|| pod.clone(), |kind| workload(kind, &pod))
     }
+}
+
+pub fn corpus_files() -> Vec<manifest::File> {
+    let folders: Vec<PathBuf> =
+        ["examples".into()].into_iter().chain(std::env::var_os("GPUVEIL_TEST_CORPUS").map(Into::into)).collect();
+    manifest::read_all(&folders)
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|file| !file.name.ends_with("review.json"))
+        .collect()
+}
+
+pub fn bare_pod(metadata: &Value, spec: &Value) -> Value {
+    let metadata = json!({"name": "p", "labels": metadata["labels"], "annotations": metadata["annotations"]});
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+}
+
+/// Every pod spec as a Pod of its own, with where it is from and whether a DaemonSet would create it.
+pub fn corpus_pods() -> Vec<(String, Value, bool)> {
+    let mut found = Vec::new();
+    for file in corpus_files() {
+        for object in file.objects().map(Result::unwrap) {
+            for site in manifest::sites(&object) {
+                let at = |pointer: Option<String>| {
+                    pointer.and_then(|pointer| object.value.pointer(&pointer)).unwrap_or(&Value::Null)
+                };
+                let pod = bare_pod(at(site.pointer("/metadata")), at(site.pointer("/spec")));
+                found.push((format!("{}:{}", file.name, object.line(&site.spec)), pod, object.kind == "DaemonSet"));
+            }
+        }
+    }
+    found
 }

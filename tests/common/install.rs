@@ -2,12 +2,13 @@
 
 use std::ops::Deref;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::control_plane::ControlPlane;
-use super::eventually;
+use super::authorities::REGISTRATIONS;
+use super::control_plane::{ADMIN, ControlPlane};
 use super::pods::{CPU_APP, TOLERATING, hidden, pod};
 use super::server::Server;
+use super::{eventually, items};
 
 pub const GPU_TAINT: &str = "[{key: nvidia.com/gpu, value: 'true', effect: NoSchedule}]";
 
@@ -74,4 +75,30 @@ impl Installed {
         );
         self.run(&line, "").succeeded();
     }
+}
+
+/// The default chart, whose Deployment gets no pods here, and servers that manage its certificates and start together.
+pub fn managed<const REPLICAS: usize>(flags: &[&str]) -> (ControlPlane, [Server; REPLICAS]) {
+    let cluster = ControlPlane::start();
+    cluster.namespace("enforce", "enforce", "");
+    cluster.run("helm install gpuveil deploy/helm/gpuveil -n gpuveil-system --create-namespace", "").succeeded();
+    let service = "/api/v1/namespaces/gpuveil-system/services/gpuveil";
+    cluster.patch(service, "spec: {type: ExternalName, externalName: localhost}").ok();
+    let kubeconfig = cluster.server_kubeconfig();
+    let arguments = ["--kubeconfig", kubeconfig.to_str().unwrap(), "--ca-secret", "gpuveil-ca"];
+    let servers = [(); REPLICAS].map(|()| Server::launch(&[&arguments, flags].concat()));
+    servers.iter().for_each(|server| eventually(200, || server.admin("/readyz").status));
+    (cluster, servers)
+}
+
+/// Makes the API server shake hands with this replica.
+pub fn route_to(cluster: &ControlPlane, server: &Server) {
+    for path in REGISTRATIONS {
+        let set = |index| json!({"op": "add", "path": format!("/webhooks/{index}/clientConfig/service/port"), "value": server.port});
+        let patch: Value = (0..items(&cluster.get(path).ok()["webhooks"]).len()).map(set).collect();
+        cluster.call(ADMIN, "PATCH", path, &patch).ok();
+    }
+    let reviews = || server.metric(r#"gpuveil_reviews_total{path="/validate""#);
+    let before = reviews();
+    eventually((hidden(), true), || (cluster.cpu_variables("enforce"), reviews() > before));
 }

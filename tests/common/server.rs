@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::http::{Client, Reply, free_port, write_certificate};
-use super::{GPUVEIL, eventually};
+use super::{GPUVEIL, eventually, run};
 
 /// Ended when dropped. If the test fails, the end of its log is printed.
 pub struct Process {
@@ -40,9 +40,21 @@ impl Process {
         self.child = self.command.spawn().unwrap();
     }
 
+    pub fn signal(&self, name: &str) {
+        run(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child.id())]), "").succeeded();
+    }
+
+    pub fn mebibytes(&self) -> f64 {
+        self.memory("VmRSS:")
+    }
+
     pub fn peak_mebibytes(&self) -> f64 {
+        self.memory("VmHWM:")
+    }
+
+    fn memory(&self, field: &str) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+        status.split_once(field).unwrap().1.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
     }
 
     pub fn log(&self) -> String {
