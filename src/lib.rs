@@ -1,10 +1,11 @@
 //! gpuveil keeps GPUs for the containers that request them.
 //!
-//! Imports run one way: `cli` -> `webhook`, `manifest` -> `cluster`, `tls` -> `engine` -> `policy` -> `pod`.
+//! Imports run one way: `cli` -> `webhook`, `diagnose`, `manifest` -> `cluster`, `tls` -> `engine` -> `policy` -> `pod`.
 //! `fault` and `text` serve them all.
 
 pub mod cli;
 pub mod cluster;
+pub mod diagnose;
 pub mod engine;
 pub mod fault;
 pub mod manifest;

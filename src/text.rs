@@ -41,6 +41,19 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `a`, `a and b`, `a, b and c`, `a, b, c and 2 more`.
+pub fn listed<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut shown: Vec<_> = items.by_ref().take(most + 1).map(|item| item.to_string()).collect();
+    if let left_out @ 1.. = items.count() {
+        shown[most] = format!("{} more", left_out + 1);
+    }
+    match shown.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -49,6 +62,11 @@ mod tests {
     fn control_and_direction_characters_are_spelled_out() {
         assert_eq!(printable("a\x1b[2J\n\u{9b}\u{202e}\"é\\"), r#"a\u{1b}[2J\n\u{9b}\u{202e}"é\"#);
         assert_eq!(Quoted("a\"\n\u{202e}").to_string(), r#""a\"\n\u{202e}""#);
+    }
+
+    #[test]
+    fn a_long_list_ends_with_a_count() {
+        assert_eq!([0, 1, 3, 4].map(|last| listed(1..=last, 2)), ["", "1", "1, 2 and 3", "1, 2 and 2 more"]);
     }
 
     #[test]

@@ -1,24 +1,39 @@
 //! Arguments and output of each command.
 
 mod check;
+mod cluster;
+mod doctor;
+mod explain;
+mod output;
+mod scan;
+mod screen;
 mod serve;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 use crate::manifest;
 use crate::policy::Policy;
 use crate::text::printable;
 
-const DENIED: u8 = 1;
+/// A denial, a leak or a fault.
+const FOUND: u8 = 1;
 const FAILED: u8 = 2;
+
+const EXAMPLES: &str = "\
+Examples:
+  gpuveil scan -A                    find the containers that see GPUs which are not theirs
+  gpuveil explain -n ml train-0      say why a pod is Pending
+  gpuveil doctor                     check nodes, taints, policies and the install
+  gpuveil check deployment.yaml      show what admission would do to a manifest";
 
 /// Keeps GPUs for the containers that request them.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -26,6 +41,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find running containers that can see GPUs which they did not request.
+    ///
+    /// It only reads, and needs nothing installed. Exit status: 0 if there is no leak, 1 if there is one, 2 if it could not look, or found none and could not look everywhere.
+    Scan(scan::Arguments),
+    /// Say what a pod holds and sees, and why it is Pending or a workload has no pods.
+    ///
+    /// It only reads, and needs nothing installed. Exit status: 0, or 2 if it could not see enough to answer.
+    Explain(explain::Arguments),
+    /// Check GPU nodes, taints, the GPU stack, policies and the install.
+    ///
+    /// It needs nothing installed, and its only write is a dry run. Exit status: 0 if there is no fault, 1 if there is one, 2 if it could not look, or found none and could not look everywhere.
+    Doctor(doctor::Arguments),
     /// Show what admission would do to manifests.
     ///
     /// Exit status: 0 if every pod would be admitted, 1 if one would be denied, 2 if something could not be read.
@@ -34,6 +61,10 @@ enum Command {
     ///
     /// Outside a pod and without --kubeconfig it stands alone: it needs no cluster, and one policy serves every namespace.
     Serve(serve::Arguments),
+    /// Print the completions for a shell.
+    #[command(after_help = "Example:\n  source <(gpuveil completions bash)")]
+    #[command(alias = "completion")]
+    Completions { shell: Shell },
 }
 
 #[derive(Args)]
@@ -50,7 +81,11 @@ impl PolicyArgument {
 }
 
 pub fn run() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let outcome = match parse().command {
+        Command::Scan(arguments) => scan::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Completions { shell } => print_completions(shell).map(|()| ExitCode::SUCCESS),
         Command::Check(arguments) => check::run(&arguments),
         Command::Serve(arguments) => serve::run(arguments).map(|()| ExitCode::SUCCESS),
     };
@@ -58,4 +93,20 @@ pub fn run() -> ExitCode {
         let _ = writeln!(io::stderr(), "error: {}", printable(&format!("{error:#}")));
         ExitCode::from(FAILED)
     })
+}
+
+/// kubectl runs a link called `kubectl-gpuveil` as its plugin. Usage lines then name what the user typed.
+fn parse() -> Cli {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if let Some(program) = words.first_mut().filter(|program| Path::new(program).ends_with("kubectl-gpuveil")) {
+        *program = "kubectl gpuveil".into();
+    }
+    Cli::parse_from(words)
+}
+
+fn print_completions(shell: Shell) -> anyhow::Result<()> {
+    // Through a buffer, because the generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "gpuveil", &mut script);
+    output::written(io::stdout().write_all(&script))
 }

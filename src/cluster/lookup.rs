@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Node;
-use kube::Api;
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind};
+use kube::{Api, Client};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 use tracing::warn;
@@ -21,7 +21,7 @@ const AT_ONCE: usize = 8;
 /// Per review. A pod that refers to more cannot make us flood the API server.
 const MOST_LOOKUPS: usize = 256;
 /// Newest first: Kubernetes 1.34, 1.33 and 1.32.
-const DRA_VERSIONS: [&str; 3] = ["v1", "v1beta2", "v1beta1"];
+pub(super) const DRA_VERSIONS: [&str; 3] = ["v1", "v1beta2", "v1beta1"];
 
 pub fn deadline() -> Instant {
     Instant::now() + DEADLINE
@@ -47,13 +47,11 @@ impl Cluster {
                 LookupKind::Node => {
                     Api::<Node>::all(self.client.clone()).get_opt(name).await?.map(|node| Answer::Node(node.into()))
                 }
-                LookupKind::ResourceClaim | LookupKind::ResourceClaimTemplate => self
-                    .read(DRA_GROUP, &DRA_VERSIONS, kind_name, namespace, name)
-                    .await?
-                    .as_ref()
-                    .map(Answer::from_claim),
+                LookupKind::ResourceClaim | LookupKind::ResourceClaimTemplate => {
+                    read(&self.client, namespace, *kind, name).await?.as_ref().map(Answer::from_claim)
+                }
                 LookupKind::ConfigMap | LookupKind::Secret => {
-                    self.read("", &["v1"], kind_name, namespace, name).await?.as_ref().map(Answer::from_keys)
+                    read(&self.client, namespace, *kind, name).await?.as_ref().map(Answer::from_keys)
                 }
                 LookupKind::ApiGroup => self
                     .client
@@ -74,30 +72,6 @@ impl Cluster {
                 .await
                 .map_or(Answer::Failed, |found| found.unwrap_or(Answer::Missing)),
         )
-    }
-
-    async fn read(
-        &self,
-        group: &str,
-        versions: &[&str],
-        kind: &str,
-        namespace: &str,
-        name: &str,
-    ) -> kube::Result<Option<Value>> {
-        for version in versions.iter().filter(|_| names::is_object_name(namespace)) {
-            let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
-            match Api::<DynamicObject>::namespaced_with(self.client.clone(), namespace, &resource).get(name).await {
-                Ok(object) => return Ok(Some(object.data)),
-                // A 404 that names no object is about the API version.
-                Err(kube::Error::Api(status)) if status.code == 404 => {
-                    if status.details.is_some_and(|details| !details.name.is_empty()) {
-                        break;
-                    }
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(None)
     }
 
     /// Runs and counts one read.
@@ -130,4 +104,31 @@ impl Cluster {
         self.metrics.count_lookup(kind, outcome);
         result
     }
+}
+
+/// Reads a claim, a claim's template, a ConfigMap or a Secret, in the newest version that is served.
+pub(super) async fn read(
+    client: &Client,
+    namespace: &str,
+    kind: LookupKind,
+    name: &str,
+) -> kube::Result<Option<Value>> {
+    let (group, versions) = match kind {
+        LookupKind::ResourceClaim | LookupKind::ResourceClaimTemplate => (DRA_GROUP, &DRA_VERSIONS[..]),
+        _ => ("", &["v1"][..]),
+    };
+    for version in versions.iter().filter(|_| names::is_object_name(namespace)) {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind.into()));
+        match Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &resource).get(name).await {
+            Ok(object) => return Ok(Some(object.data)),
+            // A 404 that names no object is about the API version.
+            Err(kube::Error::Api(status)) if status.code == 404 => {
+                if status.details.is_some_and(|details| !details.name.is_empty()) {
+                    break;
+                }
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(None)
 }

@@ -1,9 +1,12 @@
-//! Watches and look-ups that supply policies and facts.
+//! Watches and look-ups that supply policies and facts to the server, and the reads of the other commands.
 
 mod connect;
+mod kubeconfig;
 mod lookup;
 mod metrics;
+mod pages;
 mod policies;
+mod reader;
 mod status;
 mod stores;
 mod watch;
@@ -15,7 +18,10 @@ use prometheus_client::registry::Registry;
 use tokio::sync::Notify;
 
 pub use connect::{ConnectError, connect, is_in_pod};
+pub use kubeconfig::Target;
 pub use lookup::deadline;
+pub use pages::Page;
+pub use reader::{Kind, ReadError, Reader, UnlessForbidden};
 
 use crate::engine::{Answers, Facts, Nodes, RuntimeClasses};
 use crate::policy::{Mode, Policy};

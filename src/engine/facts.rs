@@ -43,7 +43,8 @@ impl<'a> Facts<'a> {
     }
 
     pub(super) fn runtime_class(self, name: &str) -> Option<&'a RuntimeClass> {
-        static PLAIN: RuntimeClass = RuntimeClass { tolerations: Vec::new(), node_selector: BTreeMap::new() };
+        static PLAIN: RuntimeClass =
+            RuntimeClass { handler: String::new(), tolerations: Vec::new(), node_selector: BTreeMap::new() };
         self.runtime_classes.map_or(Some(&PLAIN), |classes| classes.get(name))
     }
 }
@@ -53,8 +54,9 @@ pub type RuntimeClasses = HashMap<String, RuntimeClass>;
 /// What the API server merges into a pod that names the class.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RuntimeClass {
+    pub handler: String,
     pub(super) tolerations: Vec<Toleration<'static>>,
-    pub(super) node_selector: BTreeMap<String, String>,
+    pub node_selector: BTreeMap<String, String>,
 }
 
 impl From<api::RuntimeClass> for RuntimeClass {
@@ -67,8 +69,17 @@ impl From<api::RuntimeClass> for RuntimeClass {
             value: text(toleration.value),
             effect: text(toleration.effect),
         });
-        Self { tolerations: tolerations.collect(), node_selector: scheduling.node_selector.unwrap_or_default() }
+        Self {
+            handler: class.handler,
+            tolerations: tolerations.collect(),
+            node_selector: scheduling.node_selector.unwrap_or_default(),
+        }
     }
+}
+
+/// The toolkit calls its handlers `nvidia`, `nvidia-cdi` and `nvidia-legacy`.
+pub fn is_nvidia_handler(handler: &str) -> bool {
+    handler.starts_with("nvidia")
 }
 
 /// An object that a pod refers to. All but nodes and API groups are in the pod's namespace.

@@ -6,6 +6,7 @@ use super::facts::{DRA_GROUP, Facts, Lookup, LookupKind};
 use super::member::{Holding, Member};
 use super::question::{Question, Scope};
 use super::subject::Subject;
+use crate::pod::EnvSource;
 use crate::policy::{Check, CheckAction, Policy};
 
 pub fn lookups(question: &Question, policy: &Policy, facts: Facts) -> BTreeSet<Lookup> {
@@ -21,8 +22,8 @@ pub fn lookups(question: &Question, policy: &Policy, facts: Facts) -> BTreeSet<L
         wanted.push((LookupKind::ResourceClaim, &*claim.resource_claim_name));
         wanted.push((LookupKind::ResourceClaimTemplate, &*claim.resource_claim_template_name));
     }
-    if question.scope != Scope::Changes && question.is_creation() {
-        if facts.nodes.get(&spec.node_name).is_none() {
+    if question.scope != Scope::Changes && question.is_about_whole_pod() {
+        if question.is_creation() && facts.nodes.get(&spec.node_name).is_none() {
             wanted.push((LookupKind::Node, &spec.node_name));
         }
         let mut containers = spec.init_containers.iter().chain(spec.containers.iter());
@@ -43,9 +44,12 @@ pub fn lookups(question: &Question, policy: &Policy, facts: Facts) -> BTreeSet<L
 /// The ConfigMaps and Secrets whose keys become the container's variables as they are, with their place in `envFrom`.
 pub(super) fn whole_sources<'a>(member: &Member<'a>) -> impl Iterator<Item = (usize, LookupKind, &'a str)> + use<'a> {
     let unprefixed = member.container.env_from.indexed().filter(|(_, source)| source.prefix.is_empty());
-    unprefixed.flat_map(|(index, source)| {
-        [(LookupKind::ConfigMap, &source.config_map_ref), (LookupKind::Secret, &source.secret_ref)]
-            .into_iter()
-            .filter_map(move |(kind, reference)| Some((index, kind, &*reference.get()?.name)))
-    })
+    unprefixed.flat_map(|(index, source)| objects(source).map(move |(kind, name)| (index, kind, name)))
+}
+
+/// The API server lets an item of `envFrom` name only one, but we see pods before it checks that.
+pub(super) fn objects<'a>(source: &'a EnvSource) -> impl Iterator<Item = (LookupKind, &'a str)> {
+    [(LookupKind::ConfigMap, &source.config_map_ref), (LookupKind::Secret, &source.secret_ref)]
+        .into_iter()
+        .filter_map(|(kind, reference)| Some((kind, &*reference.get()?.name)))
 }

@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use serde::Serialize;
+use strum::IntoStaticStr;
+
 use super::facts::{Answer, Facts, LookupKind};
 use super::fraction;
 use super::requests::{self, Meaning};
@@ -22,7 +25,9 @@ pub enum Holding {
     Nothing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Role {
     Init,
     Sidecar,
@@ -69,6 +74,12 @@ impl<'a> Member<'a> {
 
     pub fn has_gpu(&self) -> bool {
         !self.vendors.is_empty()
+    }
+
+    /// The GPU resources of any vendor that it really asks for, with their counts.
+    pub fn requested_gpus(&self) -> impl Iterator<Item = (&'a str, u64)> {
+        let real = self.requests.iter().filter(|(_, request)| request.count > 0 && request.meaning.vendor().is_some());
+        real.map(|(name, request)| (*name, request.count))
     }
 
     /// The resources of this meaning that it really asks for, with their counts.

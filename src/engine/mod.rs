@@ -3,7 +3,10 @@
 mod carry_over;
 mod changes;
 mod checks;
+mod demand;
 mod facts;
+mod fit;
+mod fleet;
 mod fraction;
 mod hit;
 mod host_paths;
@@ -12,15 +15,24 @@ mod member;
 mod nodes;
 mod question;
 mod requests;
+mod sight;
 mod subject;
 mod verdict;
 
 pub use carry_over::carry_over;
-pub use facts::{Answer, Answers, DRA_GROUP, Facts, Lookup, LookupKind, RuntimeClass, RuntimeClasses};
+pub use changes::annotation::recorded_changes;
+pub use demand::{Amounts, demand};
+pub use facts::{
+    Answer, Answers, DRA_GROUP, Facts, Lookup, LookupKind, RuntimeClass, RuntimeClasses, is_nvidia_handler,
+};
+pub use fit::{Fit, Obstacle};
+pub use fleet::{Fleet, Machine};
 pub use lookups::lookups;
+pub use member::Role;
 pub use nodes::{Node, Nodes};
 pub use question::{Creator, Occasion, Question, Scope};
-pub use requests::is_gpu_resource;
+pub use requests::{class_vendor, is_extended, is_gpu_resource};
+pub use sight::{Certainty, Condition, Host, Keys, Leak, Route, Seen, Sight, Sources, sights, sources};
 pub use verdict::{Action, Finding, Rule, Verdict};
 
 use crate::policy::Policy;
@@ -32,6 +44,10 @@ pub fn judge(question: &Question, policy: &Policy, facts: Facts) -> Verdict {
         return verdict;
     }
     let mut subject = Subject::new(question, policy, facts);
+    if question.is_running() {
+        // A pod's replacement has none of its debug containers.
+        subject.members.retain(|member| member.role != Role::Ephemeral);
+    }
     if question.makes_changes() {
         changes::make(&mut subject, &mut verdict);
     }

@@ -41,9 +41,7 @@ impl From<api::Node> for Node {
         Self {
             name: node.metadata.name.unwrap_or_default(),
             labels: node.metadata.labels.unwrap_or_default(),
-            taints: taints
-                .map(|taint| Taint { key: taint.key, value: taint.value.unwrap_or_default(), effect: taint.effect })
-                .collect(),
+            taints: taints.map(Taint::from).collect(),
             resources: advertised.map(|(name, _)| (name.clone(), count(name))).collect(),
         }
     }
@@ -55,7 +53,7 @@ impl Node {
     }
 
     pub(super) fn policy_taints(&self, policy: &Policy) -> impl Iterator<Item = &Taint> {
-        self.taints.iter().filter(|taint| policy.taints.iter().any(|ours| ours.describes(taint)))
+        self.taints.iter().filter(|taint| policy.lists(taint))
     }
 }
 

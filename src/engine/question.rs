@@ -17,6 +17,8 @@ pub enum Occasion<'a> {
     Update { old: &'a Pod<'a> },
     /// New ephemeral containers. The API server discards the rest of the request, so the rest is read from `old`.
     Debug { old: &'a Pod<'a> },
+    /// A stored pod, judged as the one that would replace it. Its `nodeName` is taken to be the scheduler's choice.
+    Running(Creator),
 }
 
 /// Who creates the pod. Owner references and annotations prove nothing alone: any author can write them.
@@ -44,17 +46,26 @@ impl Creator {
         if kind == "DaemonSet" { Self::DaemonSet } else { Self::Anyone }
     }
 
+    /// Who created a stored pod is not recorded, so its own word is taken.
+    pub fn of_stored(pod: &Pod) -> Self {
+        if pod.metadata.is_mirror() {
+            Self::Kubelet
+        } else if pod.metadata.is_owned_by("DaemonSet") {
+            Self::DaemonSet
+        } else {
+            Self::Anyone
+        }
+    }
+
     pub fn identify(username: &str, pod: &Pod) -> Self {
         // The second name is the controller manager's when it does not use service accounts.
         let runs_daemon_sets = matches!(
             username,
             "system:serviceaccount:kube-system:daemon-set-controller" | "system:kube-controller-manager"
         );
-        if runs_daemon_sets && pod.metadata.owner_references.iter().any(|owner| owner.kind == "DaemonSet") {
+        if runs_daemon_sets && pod.metadata.is_owned_by("DaemonSet") {
             Self::DaemonSet
-        } else if username.starts_with("system:node:")
-            && pod.metadata.annotations.get("kubernetes.io/config.mirror").is_some()
-        {
+        } else if username.starts_with("system:node:") && pod.metadata.is_mirror() {
             Self::Kubelet
         } else {
             Self::Anyone
@@ -63,16 +74,40 @@ impl Creator {
 }
 
 impl<'a> Question<'a> {
+    pub fn running(pod: &'a Pod<'a>) -> Self {
+        Self { pod, occasion: Occasion::Running(Creator::of_stored(pod)), scope: Scope::Everything }
+    }
+
+    pub fn template(pod: &'a Pod<'a>, kind: &str) -> Self {
+        Self { pod, occasion: Occasion::Create(Creator::of_template(kind)), scope: Scope::Everything }
+    }
+
     /// Where everything but the ephemeral containers is read from.
     pub(super) fn stored_pod(&self) -> &'a Pod<'a> {
         match self.occasion {
             Occasion::Debug { old } => old,
-            Occasion::Create(_) | Occasion::Update { .. } => self.pod,
+            Occasion::Create(_) | Occasion::Update { .. } | Occasion::Running(_) => self.pod,
         }
     }
 
+    /// Nothing for an edit, which is judged only on what it adds.
+    pub(super) fn creator(&self) -> Option<Creator> {
+        match self.occasion {
+            Occasion::Create(creator) | Occasion::Running(creator) => Some(creator),
+            Occasion::Update { .. } | Occasion::Debug { .. } => None,
+        }
+    }
+
+    pub(super) fn is_about_whole_pod(&self) -> bool {
+        self.creator().is_some()
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        matches!(self.occasion, Occasion::Running(_))
+    }
+
     pub fn is_left_alone(&self) -> bool {
-        matches!(self.occasion, Occasion::Create(Creator::Kubelet))
+        self.creator() == Some(Creator::Kubelet)
     }
 
     pub fn is_creation(&self) -> bool {

@@ -62,6 +62,9 @@ const DEVICE_CLASSES: &[(Vendor, &[&str])] = &[
     (Vendor::Intel, &["gpu.intel.com", "gpu-vfio.intel.com"]),
 ];
 
+/// Makes a resource name of a DRA device class.
+pub const DEVICE_CLASS_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
+
 /// A GPU passed through to a Kata virtual machine.
 pub const KATA_GPU: &str = "nvidia.com/pgpu";
 
@@ -74,7 +77,7 @@ pub fn meaning(name: &str, policy: &Policy) -> Option<Meaning> {
     if !is_extended(name) {
         return None;
     }
-    let listed = match name.strip_prefix("deviceclass.resource.kubernetes.io/") {
+    let listed = match name.strip_prefix(DEVICE_CLASS_PREFIX) {
         Some(class) => Some(Meaning::Other(class_vendor(class, policy))),
         None => PATTERNS.iter().find_map(|(pattern, meaning)| pattern.matches(name).then_some(*meaning)),
     };

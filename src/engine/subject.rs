@@ -66,7 +66,7 @@ impl<'a> Subject<'a> {
 
     fn old_pod(&self) -> Option<&'a Pod<'a>> {
         match self.question.occasion {
-            Occasion::Create(_) => None,
+            Occasion::Create(_) | Occasion::Running(_) => None,
             Occasion::Update { old } | Occasion::Debug { old } => Some(old),
         }
     }
@@ -100,7 +100,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn is_daemon_set_pod(&self) -> bool {
-        matches!(self.question.occasion, Occasion::Create(Creator::DaemonSet))
+        self.question.creator() == Some(Creator::DaemonSet)
     }
 
     /// The node that the pod's author chose. On a stored pod, `nodeName` is taken to be the scheduler's choice.
@@ -131,16 +131,24 @@ impl<'a> Subject<'a> {
 
     /// A taint that keeps the scheduler from placing the pod on this node.
     pub fn blocking_taint<'n>(&self, node: &'n Node) -> Option<&'n Taint> {
-        node.taints.iter().find(|taint| taint.blocks() && !self.tolerates(taint))
+        node.taints.iter().find(|taint| self.is_blocked_by(taint))
+    }
+
+    pub fn is_blocked_by(&self, taint: &Taint) -> bool {
+        taint.blocks() && !self.tolerates(taint)
     }
 
     /// Whether its node selector and required affinity allow this node.
     pub fn selects(&self, node: &Node) -> bool {
+        self.unmet_selector(node).is_none() && self.spec.affinity.allows(&node.name, &node.labels)
+    }
+
+    /// The first label that its node selector, or that of its RuntimeClass, wants and this node lacks.
+    pub fn unmet_selector(&self, node: &Node) -> Option<(&'a str, &'a str)> {
         let from_class = self.runtime_class().into_iter().flat_map(|class| &class.node_selector);
         let mut wanted =
             self.spec.node_selector.iter().chain(from_class.map(|(key, value)| (key.as_str(), value.as_str())));
-        wanted.all(|(key, value)| node.labels.get(key).is_some_and(|label| label == value))
-            && self.spec.affinity.allows(&node.name, &node.labels)
+        wanted.find(|(key, value)| node.labels.get(*key).is_none_or(|label| label != value))
     }
 
     /// Whether matching the pod against every node is too much work for one review.

@@ -48,7 +48,7 @@ impl<'a> Env<'a> {
         self.length == 0
     }
 
-    pub fn entries(&self, variable: Variable) -> impl Iterator<Item = &EnvEntry<'a>> {
+    pub fn entries(&self, variable: Variable) -> impl DoubleEndedIterator<Item = &EnvEntry<'a>> {
         self.entries.iter().filter(move |entry| entry.variable == variable)
     }
 }
@@ -69,8 +69,16 @@ impl EnvEntry<'_> {
 
     /// The key, if the value comes from a ConfigMap that has to exist.
     pub fn required_config_map_key(&self) -> Option<&str> {
-        let reference = self.value_from.as_ref()?.config_map_key_ref.get()?;
-        (self.value.is_empty() && reference.optional != "true").then_some(&reference.key)
+        let reference = self.config_map_key()?;
+        (self.value.is_empty() && !reference.is_optional()).then_some(&reference.key)
+    }
+
+    pub fn config_map_key(&self) -> Option<&KeyReference<'_>> {
+        self.value_from.as_ref()?.config_map_key_ref.get()
+    }
+
+    pub fn secret_key(&self) -> Option<&KeyReference<'_>> {
+        self.value_from.as_ref()?.secret_key_ref.get()
     }
 }
 
@@ -86,13 +94,21 @@ struct AnyEntry<'a> {
 #[serde(default, rename_all = "camelCase", expecting = "a mapping", bound(deserialize = "'de: 'a"))]
 struct ValueFrom<'a> {
     config_map_key_ref: Object<KeyReference<'a>>,
+    secret_key_ref: Object<KeyReference<'a>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct KeyReference<'a> {
-    key: Text<'a>,
+pub struct KeyReference<'a> {
+    pub name: Text<'a>,
+    pub key: Text<'a>,
     optional: Text<'a>,
+}
+
+impl KeyReference<'_> {
+    pub fn is_optional(&self) -> bool {
+        self.optional == "true"
+    }
 }
 
 impl<'de: 'a, 'a> Collection<'de> for Env<'a> {
@@ -124,4 +140,11 @@ pub struct EnvSource<'a> {
     pub prefix: Text<'a>,
     pub config_map_ref: Object<Named<'a>>,
     pub secret_ref: Object<Named<'a>>,
+}
+
+impl EnvSource<'_> {
+    /// The key that would become this variable, once the prefix is glued to it.
+    pub fn key_for(&self, variable: Variable) -> Option<&'static str> {
+        variable.name().strip_prefix(&*self.prefix)
+    }
 }

@@ -175,7 +175,7 @@ impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for Object<T> {
 pub struct List<T>(Vec<Object<T>>);
 
 impl<T> List<T> {
-    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> + Clone {
         self.0.iter().filter_map(Object::get)
     }
 

@@ -5,11 +5,15 @@ mod env;
 mod lenient;
 pub mod names;
 pub mod quantity;
+mod scheduling;
+mod stored;
 mod toleration;
 mod view;
 pub mod workload;
 
-pub use env::{Env, EnvEntry, EnvSource, Variable};
+pub use env::{Env, EnvEntry, EnvSource, KeyReference, Variable};
 pub use lenient::{List, Object, Pairs, Text};
+pub use scheduling::Scheduling;
+pub use stored::StoredPod;
 pub use toleration::{Taint, Toleration};
 pub use view::{Container, Metadata, Pod, PodSpec};

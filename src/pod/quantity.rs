@@ -5,11 +5,31 @@
 /// placeholder in a custom resource, counts as one: it is most likely a request, and the API server
 /// refuses it in a pod.
 pub fn count(quantity: &str) -> u64 {
-    let quantity = quantity.trim();
-    if quantity.is_empty() { 0 } else { parse(quantity).unwrap_or(1) }
+    scaled(quantity, 0)
 }
 
-fn parse(quantity: &str) -> Option<u64> {
+/// In the unit that the scheduler counts this resource in: thousandths of a CPU, and whole ones of the rest.
+pub fn amount(resource: &str, quantity: &str) -> u64 {
+    scaled(quantity, if resource == "cpu" { 3 } else { 0 })
+}
+
+/// An `amount` as people write it.
+pub fn spell(resource: &str, amount: u64) -> String {
+    let is_bytes = matches!(resource, "memory" | "ephemeral-storage") || resource.starts_with("hugepages-");
+    match amount {
+        _ if resource == "cpu" => (amount as f64 / 1000.0).to_string(),
+        0x4000_0000.. if is_bytes => format!("{}Gi", (amount as f64 / f64::from(1 << 30) * 100.0).round() / 100.0),
+        0x10_0000.. if is_bytes => format!("{}Mi", amount >> 20),
+        _ => amount.to_string(),
+    }
+}
+
+fn scaled(quantity: &str, decimals: i64) -> u64 {
+    let quantity = quantity.trim();
+    if quantity.is_empty() { 0 } else { parse(quantity, decimals).unwrap_or(1) }
+}
+
+fn parse(quantity: &str, decimals: i64) -> Option<u64> {
     let unsigned = quantity.strip_prefix(['+', '-']).unwrap_or(quantity);
     let number_length = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
     let (number, suffix) = unsigned.split_at(number_length);
@@ -38,7 +58,7 @@ fn parse(quantity: &str) -> Option<u64> {
         .chars()
         .chain(fraction.chars())
         .try_fold(0u128, |sum, digit| Some(sum.saturating_mul(10).saturating_add(digit.to_digit(10)?.into())))?;
-    let tens = tens.saturating_sub(i64::try_from(fraction.len()).ok()?);
+    let tens = tens.saturating_add(decimals).saturating_sub(i64::try_from(fraction.len()).ok()?);
     let scale = 10u128.saturating_pow(u32::try_from(tens.unsigned_abs()).unwrap_or(u32::MAX));
     let scaled = digits.saturating_mul(1 << twos);
     let size = if tens < 0 { scaled.div_ceil(scale) } else { scaled.saturating_mul(scale) };
@@ -47,7 +67,20 @@ fn parse(quantity: &str) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
-    use super::count;
+    use super::*;
+
+    #[test]
+    fn amounts_are_read_and_spelled_in_the_unit_of_their_resource() {
+        for (resource, quantity, expected, spelled) in [
+            ("cpu", "250m", 250, "0.25"),
+            ("cpu", "2", 2000, "2"),
+            ("memory", "1.5Gi", 3 << 29, "1.5Gi"),
+            ("memory", "64Mi", 1 << 26, "64Mi"),
+            ("nvidia.com/gpu", "2Mi", 1 << 21, "2097152"),
+        ] {
+            assert_eq!((amount(resource, quantity), &*spell(resource, expected)), (expected, spelled));
+        }
+    }
 
     #[test]
     fn every_spelling_counts() {

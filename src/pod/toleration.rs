@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use k8s_openapi::api::core::v1 as api;
 use serde::Deserialize;
 
 use super::lenient::Text;
@@ -18,6 +19,12 @@ impl Taint {
     /// Whether the scheduler keeps pods off the node, rather than preferring other nodes.
     pub fn blocks(&self) -> bool {
         self.effect != "PreferNoSchedule"
+    }
+}
+
+impl From<api::Taint> for Taint {
+    fn from(taint: api::Taint) -> Self {
+        Self { key: taint.key, value: taint.value.unwrap_or_default(), effect: taint.effect }
     }
 }
 

@@ -20,15 +20,29 @@ pub struct Pod<'a> {
 pub struct Metadata<'a> {
     pub name: Text<'a>,
     pub generate_name: Text<'a>,
+    pub namespace: Text<'a>,
     pub labels: Pairs<'a>,
     pub annotations: Pairs<'a>,
     pub owner_references: List<Owner<'a>>,
+}
+
+impl Metadata<'_> {
+    pub fn is_owned_by(&self, kind: &str) -> bool {
+        self.owner_references.iter().any(|owner| owner.kind == kind)
+    }
+
+    /// Whether it says that it stands for a static pod.
+    pub fn is_mirror(&self) -> bool {
+        self.annotations.get("kubernetes.io/config.mirror").is_some()
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Owner<'a> {
     pub kind: Text<'a>,
+    pub name: Text<'a>,
+    pub controller: Text<'a>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -45,6 +59,13 @@ pub struct PodSpec<'a> {
     pub affinity: Object<Affinity<'a>>,
     pub runtime_class_name: Text<'a>,
     pub scheduler_name: Text<'a>,
+    pub restart_policy: Text<'a>,
+}
+
+impl PodSpec<'_> {
+    pub fn has_default_scheduler(&self) -> bool {
+        matches!(&*self.scheduler_name, "" | "default-scheduler")
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]

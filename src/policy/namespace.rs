@@ -6,7 +6,7 @@ use strum::{EnumString, IntoStaticStr, VariantNames};
 
 pub const DEFAULT_POLICY: &str = "default";
 pub const POLICY_LABEL: &str = "gpuveil.io/policy";
-const MODE_LABEL: &str = "gpuveil.io/mode";
+pub const MODE_LABEL: &str = "gpuveil.io/mode";
 
 /// The chart's `excludeNamespaces`, and the namespace that it is usually installed in. A test keeps them alike.
 pub const EXCLUDED_NAMESPACES: &[&str] = &[

@@ -11,7 +11,7 @@ use crate::pod::names;
 use crate::text::Quoted;
 
 pub const KIND: &str = "GpuPolicy";
-const API_VERSION: &str = "gpuveil.io/v1alpha1";
+pub const API_VERSION: &str = "gpuveil.io/v1alpha1";
 pub(super) const EMPTY_EXEMPTION: &str =
     "an empty entry would exempt every container; give podLabels, containers or images";
 

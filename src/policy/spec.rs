@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::IntoStaticStr;
+use strum::{EnumString, IntoStaticStr};
 
 use super::check::{Check, CheckAction};
 use super::crd::schema;
@@ -94,6 +94,11 @@ impl Default for Policy {
 }
 
 impl Policy {
+    /// Whether a node's taint is one of those that reserve GPU nodes.
+    pub fn lists(&self, taint: &Taint) -> bool {
+        self.taints.iter().any(|ours| ours.describes(taint))
+    }
+
     pub fn action(&self, check: Check) -> CheckAction {
         self.actions.get(&check).copied().unwrap_or(check.default_action())
     }
@@ -157,7 +162,7 @@ impl PolicyTaint {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr, EnumString)]
 pub enum Effect {
     #[default]
     NoSchedule,

@@ -10,10 +10,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::{Args, ValueEnum};
 
-use super::{DENIED, FAILED, PolicyArgument};
+use super::output::{Paint, write_json, written};
+use super::{FAILED, FOUND, PolicyArgument};
 use crate::manifest::{self, File};
 use report::Report;
 
@@ -48,15 +48,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let files = manifest::read_all(&arguments.paths);
     let report = Report::new(&files, &policy);
 
-    match print(arguments.output, &report, &files) {
-        // A reader that has seen enough, such as `head`, changes nothing about the verdict.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-        outcome => outcome.context("could not write the output")?,
-    }
+    written(print(arguments.output, &report, &files))?;
     Ok(if !report.errors.is_empty() {
         FAILED.into()
     } else if report.results.iter().any(|result| !result.allowed) {
-        DENIED.into()
+        FOUND.into()
     } else {
         ExitCode::SUCCESS
     })
@@ -65,7 +61,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
 fn print(format: Format, report: &Report, files: &[Result<File, manifest::Remark>]) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let mut err = BufWriter::new(io::stderr().lock());
-    let (out_paint, err_paint) = (text::Paint::suiting(&io::stdout()), text::Paint::suiting(&io::stderr()));
+    let (out_paint, err_paint) = (Paint::suiting(&io::stdout()), Paint::suiting(&io::stderr()));
     match format {
         Format::Text => text::results(&mut out, out_paint, report)?,
         Format::Json => write_json(&mut out, report)?,
@@ -82,9 +78,4 @@ fn print(format: Format, report: &Report, files: &[Result<File, manifest::Remark
         text::summary(&mut out, report)?;
     }
     out.flush()
-}
-
-fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
 }

@@ -1,39 +1,13 @@
 //! The report for people.
 
-use std::fmt::Display;
 use std::io::{self, Write};
-
-use anstream::stream::RawStream;
-use anstream::{AutoStream, ColorChoice};
-use anstyle::{AnsiColor, Style};
 
 use super::diff;
 use super::report::{LocatedFinding, PodResult, Report};
+use crate::cli::output::{BOLD, CYAN, GREEN, Paint, RED, action_label};
 use crate::engine::Action;
 use crate::fault::field_path;
 use crate::text::{counted, printable};
-
-const BOLD: Style = Style::new().bold();
-const RED: Style = AnsiColor::Red.on_default();
-const GREEN: Style = AnsiColor::Green.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
-const CYAN: Style = AnsiColor::Cyan.on_default();
-
-/// Whether a stream gets colours.
-#[derive(Clone, Copy)]
-pub struct Paint(bool);
-
-impl Paint {
-    pub fn suiting(stream: &impl RawStream) -> Self {
-        Self(AutoStream::choice(stream) != ColorChoice::Never)
-    }
-
-    /// Users' text goes out through here, so that it cannot drive the terminal.
-    fn of(self, style: Style, text: impl Display) -> String {
-        let style = if self.0 { style } else { Style::new() };
-        format!("{style}{}{style:#}", printable(&text.to_string()))
-    }
-}
 
 pub fn results(out: &mut impl Write, paint: Paint, report: &Report) -> io::Result<()> {
     for result in report.results.iter().filter(|result| !result.findings.is_empty()) {
@@ -67,11 +41,8 @@ pub fn problems(out: &mut impl Write, paint: Paint, report: &Report) -> io::Resu
 }
 
 fn write_finding(out: &mut impl Write, paint: Paint, result: &PodResult, located: &LocatedFinding) -> io::Result<()> {
-    let label = match located.finding.action {
-        Action::Change => paint.of(GREEN, "change"),
-        Action::Warn => paint.of(YELLOW.bold(), "warning"),
-        Action::Deny => paint.of(RED.bold(), "denied"),
-    };
+    let (word, style) = action_label(located.finding.action);
+    let label = paint.of(style, word);
     writeln!(out, "{}:{}: {label}: {}", printable(result.file), located.line, located.finding.message)
 }
 

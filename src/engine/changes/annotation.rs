@@ -5,7 +5,8 @@ use serde_json::json;
 
 use super::patch;
 use crate::engine::subject::Subject;
-use crate::engine::verdict::{Action, Finding};
+use crate::engine::verdict::{Action, Finding, Rule};
+use crate::pod::Metadata;
 use crate::text::{clip, printable};
 
 const KEY: &str = "gpuveil.io/changes";
@@ -13,6 +14,15 @@ const POINTER: &str = "/metadata/annotations/gpuveil.io~1changes";
 const LONGEST: usize = 1024;
 /// The API server refuses a pod whose annotations are larger in all.
 const ANNOTATION_BYTES: usize = 256 * 1024;
+
+/// What a stored pod's annotation says, as pairs of a change and the containers that it was for.
+pub fn recorded_changes<'a>(metadata: &'a Metadata) -> impl Iterator<Item = (Rule, &'a str)> {
+    let changes = [Rule::HideGpus, Rule::KeepAllocation, Rule::AddTolerations, Rule::AddRuntimeClass];
+    metadata.annotations.get(KEY).unwrap_or_default().split("; ").filter_map(move |part| {
+        let (id, containers) = part.split_once(": ")?;
+        Some((changes.into_iter().find(|rule| rule.id() == id)?, containers))
+    })
+}
 
 pub fn record(subject: &Subject, findings: &[Finding]) -> Option<PatchOperation> {
     let annotations = &subject.metadata.annotations;

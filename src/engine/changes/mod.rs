@@ -2,7 +2,7 @@
 
 mod add_runtime_class;
 mod add_tolerations;
-mod annotation;
+pub(super) mod annotation;
 pub(super) mod env_table;
 mod hide_gpus;
 mod keep_allocation;
@@ -16,7 +16,7 @@ pub fn make(subject: &mut Subject, verdict: &mut Verdict) {
     let (mut tolerations, mut class) = (Vec::new(), Vec::new());
     let mut pod_patch = Vec::new();
     // First, because the class decides whether NVIDIA_VISIBLE_DEVICES=none may stay.
-    if subject.question.is_creation() {
+    if subject.question.is_about_whole_pod() {
         tolerations.extend(add_tolerations::make(subject, &mut pod_patch));
         class.extend(add_runtime_class::make(subject, &mut pod_patch));
     }

@@ -11,7 +11,7 @@ use crate::text::{Quoted, counted};
 pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let hits = subject.holding(Holding::Nvidia).filter_map(|member| {
         // The last entry wins, and `keep-allocation` removes empty ones.
-        let entry = member.container.env.entries(Variable::Cuda).filter(|entry| entry.literal() != Some("")).last()?;
+        let entry = member.container.env.entries(Variable::Cuda).rfind(|entry| entry.literal() != Some(""))?;
         let value = entry.literal()?;
         // Where the quantity is memory or a share, it is still no less than the number of devices.
         let count = member.requested(Meaning::Nvidia).fold(0, |sum: u64, (_, count)| sum.saturating_add(count));

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use json_patch::jsonptr::Token;
 
 use crate::engine::hit::{FOR_GPUDIRECT, Hit, request_a_gpu};
-use crate::engine::member::Member;
+use crate::engine::member::{Holding, Member};
 use crate::engine::requests::KATA_GPU;
 use crate::engine::subject::Subject;
 use crate::text::Quoted;
@@ -52,7 +52,11 @@ pub fn find<'a>(subject: &'a Subject<'a>) -> Vec<Hit<'a>> {
             Reach::Pod => restricted.as_slice(),
             Reach::Container(name) => by_name.get(name).map_or(&[][..], std::slice::from_ref),
         };
-        if reached.is_empty() || (uses_kata && names_only_kata_gpus(value)) {
+        // The binder writes this one when it places a fraction.
+        let is_assignment = subject.question.is_running()
+            && key.starts_with("nvidia.com/")
+            && reached.iter().all(|member| member.holding == Holding::Fraction);
+        if reached.is_empty() || is_assignment || (uses_kata && names_only_kata_gpus(value)) {
             continue;
         }
         let fix = if key.starts_with("devices.gke.io/container.tcpx") {

@@ -14,7 +14,7 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let mut hits = Vec::new();
     for member in subject.holding(Holding::Nvidia) {
         for (index, source) in member.container.env_from.indexed() {
-            if !source.prefix.is_empty() && variable.name().starts_with(&*source.prefix) {
+            if !source.prefix.is_empty() && source.key_for(variable).is_some() {
                 hits.push(Hit::on(
                     member,
                     &format!("/envFrom/{index}/prefix"),

@@ -1,8 +1,8 @@
 //! The checks, one file each. They judge the pod as the changes leave it.
 
 mod blind_gpu;
-mod device_annotation;
-mod device_mount;
+pub(super) mod device_annotation;
+pub(super) mod device_mount;
 mod env_from_override;
 mod exposed_container;
 mod incidental_toleration;
@@ -10,10 +10,10 @@ mod lookup_failed;
 mod lost_gpu;
 mod openings;
 mod pinned_to_gpu_node;
-mod privileged_container;
+pub(super) mod privileged_container;
 mod stray_toleration;
-mod toleration_mismatch;
-mod unbacked_request;
+pub(super) mod toleration_mismatch;
+pub(super) mod unbacked_request;
 mod unschedulable;
 mod update;
 

@@ -6,8 +6,13 @@ use crate::engine::member::{Holding, Member, Role};
 use crate::engine::subject::Subject;
 
 pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
-    let mut privileged = subject.restricted().filter(|member| member.container.is_privileged()).peekable();
-    let Some(route) = privileged.peek().and_then(|_| route_to_gpu_node(subject)) else { return Vec::new() };
+    let hits = wherever_it_runs(subject);
+    let Some(route) = hits.first().and_then(|_| route_to_gpu_node(subject)) else { return Vec::new() };
+    hits.into_iter().map(|hit| hit.with_evidence([route])).collect()
+}
+
+pub fn wherever_it_runs<'a>(subject: &Subject) -> Vec<Hit<'a>> {
+    let privileged = subject.restricted().filter(|member| member.container.is_privileged());
     let hits = privileged.map(|member| {
         let fix = match member.role {
             Role::Ephemeral => "Use kubectl debug with --profile=general or --profile=netadmin.",
@@ -17,7 +22,7 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
             _ => "Remove it, keep the pod off GPU nodes, or ask your cluster admin for an exception.",
         };
         let cause = "\"privileged: true\" exposes every GPU on the node";
-        Hit::on(member, "/securityContext/privileged", cause, fix).with_evidence([route])
+        Hit::on(member, "/securityContext/privileged", cause, fix)
     });
     hits.collect()
 }

@@ -17,9 +17,7 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
         spec.tolerations.indexed().map(|(index, toleration)| (index, toleration, opens_some_node(toleration))).collect()
     });
     let is_missed = |taint: &&Taint| {
-        taint.blocks()
-            && spec.tolerations.iter().any(|toleration| toleration.key == &*taint.key)
-            && !subject.tolerates(taint)
+        spec.tolerations.iter().any(|toleration| toleration.key == &*taint.key) && subject.is_blocked_by(taint)
     };
     let hits = nodes.distinct_taints().filter(is_missed).filter_map(|taint| {
         let any_value_counts = policy.taints.iter().any(|ours| ours.value.is_empty() && ours.describes(taint));
@@ -27,14 +25,7 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
             .iter()
             .find(|(_, toleration, is_of_use)| toleration.key == &*taint.key && (any_value_counts || !is_of_use))?;
         let node = nodes.with_taint(taint).find(|node| node.is_gpu_node(policy))?;
-        let (difference, fix) = if toleration.accepts(&taint.value) {
-            (format!("effect {}", Quoted(&toleration.effect)), "Give the toleration the taint's effect.")
-        } else {
-            (
-                format!("value {}", Quoted(&toleration.value)),
-                "Give the toleration the taint's value and effect, or \"operator: Exists\" and no value.",
-            )
-        };
+        let (difference, fix) = difference(toleration, taint);
         let cause = format!(
             "the GPU node {} has the taint {taint}, but the pod's toleration has the {difference}",
             Quoted(&node.name)
@@ -42,4 +33,16 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
         Some(Hit::new(subject.ordinary(), format!("/spec/tolerations/{index}"), cause, fix))
     });
     hits.take(MOST_CAUSES).collect()
+}
+
+/// What a toleration of the taint's key has instead of the taint's value or effect, and the fix.
+pub fn difference(toleration: &Toleration, taint: &Taint) -> (String, &'static str) {
+    if toleration.accepts(&taint.value) {
+        (format!("effect {}", Quoted(&toleration.effect)), "Give the toleration the taint's effect.")
+    } else {
+        (
+            format!("value {}", Quoted(&toleration.value)),
+            "Give the toleration the taint's value and effect, or \"operator: Exists\" and no value.",
+        )
+    }
 }

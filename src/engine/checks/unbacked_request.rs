@@ -2,18 +2,16 @@
 //! scheduler would run with no allocation, and the image's NVIDIA_VISIBLE_DEVICES=all would apply.
 
 use crate::engine::hit::Hit;
-use crate::engine::member::Holding;
+use crate::engine::member::{Holding, Member};
+use crate::engine::nodes::Node;
 use crate::engine::requests::Meaning;
 use crate::engine::subject::Subject;
 use crate::text::Quoted;
 
 pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let Some(node) = subject.pinned_node() else { return Vec::new() };
-    let unbacked = subject
-        .holding(Holding::Nvidia)
-        .filter(|member| !member.requested(Meaning::Nvidia).any(|(name, _)| node.resources.contains_key(name)));
-    let hits = unbacked.filter_map(|member| {
-        let (resource, _) = member.requested(Meaning::Nvidia).next()?;
+    let hits = subject.holding(Holding::Nvidia).filter_map(|member| {
+        let resource = lacking(member, node)?;
         Some(Hit::new(
             [member],
             "/spec/nodeName",
@@ -26,4 +24,10 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
         ))
     });
     hits.collect()
+}
+
+/// The container's first NVIDIA resource, if the node has none of them.
+pub fn lacking<'a>(member: &Member<'a>, node: &Node) -> Option<&'a str> {
+    let names = || member.requested(Meaning::Nvidia).map(|(name, _)| name);
+    names().next().filter(|_| !names().any(|name| node.resources.contains_key(name)))
 }

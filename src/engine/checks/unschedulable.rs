@@ -1,10 +1,8 @@
 //! `unschedulable`: nodes advertise the pod's GPU resource, but none could take it even if it were
 //! empty. Only a warning, because an autoscaler may add a node that can.
 
-use std::collections::BTreeMap;
-
+use crate::engine::demand;
 use crate::engine::hit::Hit;
-use crate::engine::member::Role;
 use crate::engine::nodes::Node;
 use crate::engine::subject::Subject;
 use crate::text::Quoted;
@@ -17,7 +15,7 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let pinned = subject.pinned_node();
     let nodes = || pinned.into_iter().chain(subject.facts.nodes.iter().take_while(|_| !is_bound));
     // A name that no node has may be translated by another scheduler, or belong to an empty node pool.
-    let mut needs = needs(subject);
+    let mut needs = demand::peak(subject, |member| member.requested_gpus());
     needs.retain(|name, _| {
         pinned.map_or(subject.facts.nodes.advertise(name), |node| node.resources.contains_key(*name))
     });
@@ -70,23 +68,4 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
         Hit::new(members, pointer, cause, "Compare them with: kubectl get nodes --show-labels")
     };
     vec![hit]
-}
-
-/// The most of each GPU resource that the pod uses at one time, counted as the scheduler does.
-fn needs<'a>(subject: &Subject<'a>) -> BTreeMap<&'a str, u64> {
-    let (mut running, mut peak) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, u64>::new());
-    for member in &subject.members {
-        for (name, request) in
-            member.requests.iter().filter(|(_, request)| request.count > 0 && request.meaning.vendor().is_some())
-        {
-            let beside = running.entry(*name).or_default();
-            let total = beside.saturating_add(request.count);
-            if member.role != Role::Init {
-                *beside = total;
-            }
-            let peak = peak.entry(*name).or_default();
-            *peak = total.max(*peak);
-        }
-    }
-    peak
 }

@@ -1,0 +1,170 @@
+//! What `scan`, `explain` and `doctor` share: kubectl's flags, the progress bar and the exit status.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::ensure;
+use clap::{Args, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
+use kube::config::KubeConfigOptions;
+use serde::Serialize;
+
+use super::output::{write_json, written};
+use super::screen::Screen;
+use super::{FAILED, FOUND};
+use crate::cluster::{Reader, Target};
+use crate::diagnose::{self, Gaps, Inquiry};
+use crate::manifest;
+use crate::pod::names;
+use crate::text::Quoted;
+
+#[derive(Args)]
+pub struct ClusterArguments {
+    /// The namespace to look at
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
+
+    /// Look at all namespaces
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+
+    /// A GpuPolicy to judge by, in place of those in the cluster
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+
+    /// How to print the answer
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Format,
+
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Connection, as for kubectl")]
+struct Connection {
+    /// The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context to use
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+
+    /// The kubeconfig's cluster to use
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+
+    /// The kubeconfig's user to use
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+
+    /// A user to impersonate
+    #[arg(long = "as", value_name = "USER")]
+    impersonate: Option<String>,
+
+    /// A group to impersonate; may be repeated
+    #[arg(long, value_name = "GROUP", requires = "impersonate")]
+    as_group: Vec<String>,
+
+    /// How long one request may take, such as 10s or 2m; 0 for no limit
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = duration)]
+    request_timeout: Duration,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// Where to look if no flag says.
+#[derive(PartialEq)]
+pub enum Reach {
+    ContextNamespace,
+    AllNamespaces,
+}
+
+impl ClusterArguments {
+    pub fn ask<T>(
+        &self,
+        reach: Reach,
+        question: impl AsyncFnOnce(&Inquiry) -> Result<T, diagnose::Error>,
+    ) -> anyhow::Result<T> {
+        let policy = self.policy.as_deref().map(manifest::read_policy).transpose()?.map(Arc::new);
+        // It draws only on a terminal, and only once a list has a second page.
+        let style = ProgressStyle::with_template("Reading {msg} [{bar:30}] {human_pos} of {human_len}")?;
+        let bar = ProgressBar::no_length().with_style(style.progress_chars("=> "));
+        let shown = bar.clone();
+        let progress = move |kind: &str, done, total| {
+            shown.update(|state| {
+                state.set_len(total);
+                state.set_pos(done);
+            });
+            shown.set_message(kind.to_owned());
+        };
+        let answer = tokio::runtime::Runtime::new()?.block_on(async {
+            let reader = Reader::connect(&self.connection.target(), progress).await?;
+            let of_context = (reach == Reach::ContextNamespace).then(|| reader.default_namespace().to_owned());
+            let named = self.namespace.clone().filter(|name| !name.is_empty());
+            let namespace = named.or(of_context).filter(|_| !self.all_namespaces);
+            if let Some(name) = &namespace {
+                ensure!(names::is_object_name(name), "{} cannot be the name of a namespace", Quoted(name));
+            }
+            Ok(question(&Inquiry { reader, namespace, policy }).await?)
+        });
+        bar.finish_and_clear();
+        answer
+    }
+
+    pub fn print<T: Serialize>(
+        &self,
+        report: &T,
+        as_text: fn(&mut Screen, &T) -> io::Result<()>,
+    ) -> anyhow::Result<()> {
+        let mut screen = Screen::stdout();
+        let outcome = match self.output {
+            Format::Text => as_text(&mut screen, report),
+            Format::Json => write_json(&mut screen.out, report),
+        };
+        written(outcome.and_then(|()| screen.out.flush()))
+    }
+}
+
+impl Connection {
+    fn target(&self) -> Target {
+        Target {
+            kubeconfig: self.kubeconfig.clone(),
+            options: KubeConfigOptions {
+                context: self.context.clone(),
+                cluster: self.cluster.clone(),
+                user: self.user.clone(),
+            },
+            impersonate: self.impersonate.clone(),
+            impersonate_groups: self.as_group.clone(),
+            request_timeout: self.request_timeout,
+        }
+    }
+}
+
+/// A bare number is seconds, as for kubectl.
+fn duration(text: &str) -> anyhow::Result<Duration> {
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::from_secs(seconds),
+        Err(_) => text.parse::<k8s_openapi::jiff::SignedDuration>()?.try_into()?,
+    };
+    Ok(if duration.is_zero() { Duration::MAX } else { duration })
+}
+
+/// What was not looked at is not reported clean, to a script either.
+pub fn exit_status(has_findings: bool, gaps: &Gaps) -> ExitCode {
+    match (has_findings, gaps.may_hide_findings()) {
+        (true, _) => FOUND.into(),
+        (false, true) => FAILED.into(),
+        (false, false) => ExitCode::SUCCESS,
+    }
+}

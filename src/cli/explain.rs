@@ -1,0 +1,173 @@
+//! `gpuveil explain`.
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::cluster::{ClusterArguments, Reach, exit_status};
+use super::output::{GREEN, action_label};
+use super::scan;
+use super::screen::{Label, Screen, mode};
+use crate::diagnose::Standing;
+use crate::diagnose::explain::{self, Explanation, NodeGroup, Placement, PodExplanation, Topic, WorkloadExplanation};
+use crate::engine::{Finding, Role, Seen, Sight};
+use crate::text::{counted, listed};
+
+const EXAMPLES: &str = "\
+Examples:
+  gpuveil explain train-0               a pod in the namespace of your kubeconfig's context
+  gpuveil explain -n ml deploy/web      a Deployment, and one of its pods
+  gpuveil explain -n ml job/finetune    why a Job has no pods
+  gpuveil explain -A train-0 -o json    a pod in whichever namespace has it";
+
+const MOST_HOLDERS: usize = 10;
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A pod, or KIND/NAME for a deployment, job, statefulset, daemonset or replicaset
+    #[arg(value_name = "POD")]
+    topic: String,
+
+    /// For KIND NAME, as two words
+    #[arg(hide = true)]
+    name: Option<String>,
+
+    #[command(flatten)]
+    cluster: ClusterArguments,
+}
+
+pub fn run(Arguments { topic, name, cluster }: &Arguments) -> anyhow::Result<ExitCode> {
+    let topic: Topic = name.as_ref().map_or(topic.clone(), |name| format!("{topic}/{name}")).parse()?;
+    let explanation = cluster.ask(Reach::ContextNamespace, async |inquiry| explain::run(inquiry, &topic).await)?;
+    cluster.print(&explanation, print)?;
+    Ok(exit_status(false, &explanation.not_seen))
+}
+
+fn print(screen: &mut Screen, explanation: &Explanation) -> io::Result<()> {
+    let Explanation { namespace, policy, .. } = explanation;
+    let setting = format!("gpuveil in this namespace: {}. Policy: {policy}.", mode(explanation.mode));
+    if let Some(explained) = &explanation.workload {
+        workload(screen, explained, &setting)?;
+    }
+    if let Some(explained) = &explanation.pod {
+        let place = explained.node.as_ref().map_or(", with no node yet".into(), |node| format!(" on {node}"));
+        let title = format!("{namespace}/{} is {}{place}", explained.name, explained.phase);
+        if explanation.workload.is_some() {
+            screen.section(format_args!("Its pod {title}"))?;
+        } else {
+            screen.heading(format_args!("Pod {title}"))?;
+            screen.say(0, &setting)?;
+        }
+        pod(screen, explained, explanation.mode)?;
+    }
+    screen.gaps(&explanation.not_seen)
+}
+
+fn workload(screen: &mut Screen, explained: &WorkloadExplanation, setting: &str) -> io::Result<()> {
+    let WorkloadExplanation { workload, pods, pending, wanted, denials, causes, reported } = explained;
+    let pending = if *pending > 0 { format!(" ({pending} Pending)") } else { String::new() };
+    screen.heading(format_args!("{workload} has {}{pending} and wants {wanted}", counted(*pods, "pod")))?;
+    screen.say(0, setting)?;
+    let has_cause = !denials.is_empty() || !causes.is_empty() || reported.is_some();
+    if has_cause || pods < wanted {
+        screen.section(if *pods == 0 { "Why it has no pods" } else { "Why it gets no new pods" })?;
+    }
+    denials.iter().try_for_each(|denial| finding(screen, denial))?;
+    causes.iter().try_for_each(|cause| screen.problem(2, cause))?;
+    match reported {
+        Some(message) => screen.say(2, format_args!("Its controller was told: {message}")),
+        None if !has_cause && pods < wanted => {
+            screen.say(2, "No refusal was found. Its controller may not have got to it yet.")
+        }
+        None => Ok(()),
+    }
+}
+
+fn pod(screen: &mut Screen, explained: &PodExplanation, standing: Standing) -> io::Result<()> {
+    let PodExplanation { containers, changed, findings, causes, reported, .. } = explained;
+    screen.section(if explained.node.is_some() {
+        "Containers"
+    } else {
+        "Containers, as they would be on a GPU node"
+    })?;
+    containers.iter().try_for_each(|sight| container(screen, sight, explained.ended.contains(&sight.name)))?;
+    scan::fixes(screen, containers.iter().flat_map(|sight| &sight.leaks))?;
+
+    screen.section("What admission changed")?;
+    if changed.is_empty() {
+        screen.say(2, "Nothing: the pod has no record of a change by gpuveil.")?;
+    }
+    for change in changed {
+        let containers = listed(change.containers.iter().map(|name| format!("{name:?}")), 5);
+        screen.say(2, format_args!("[{}] {} ({containers}).", change.rule.id(), change.rule.summary()))?;
+    }
+    if !findings.is_empty() {
+        screen.section(match standing {
+            Standing::Enforce => "What admission would do if the pod were created again",
+            _ => "What enforce would do",
+        })?;
+    }
+    findings.iter().try_for_each(|found| finding(screen, found))?;
+
+    if !causes.is_empty() || reported.is_some() || explained.placement.is_some() {
+        screen.section(format_args!("Why it is {}", explained.phase))?;
+    }
+    causes.iter().try_for_each(|cause| screen.problem(2, cause))?;
+    explained.placement.iter().try_for_each(|found| placement(screen, found))?;
+    let speaker = if explained.node.is_some() { "kubelet" } else { "scheduler" };
+    reported.iter().try_for_each(|message| screen.say(2, format_args!("The {speaker} says: {message}")))
+}
+
+fn container(screen: &mut Screen, sight: &Sight, has_ended: bool) -> io::Result<()> {
+    let role = Some(sight.role).filter(|role| *role != Role::Ordinary).map(<&str>::from);
+    let remarks: Vec<_> = role.into_iter().chain(has_ended.then_some("ended")).collect();
+    let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join(", ")) };
+    let holds = if sight.holds.is_empty() { "no GPU".into() } else { listed(&sight.holds, sight.holds.len()) };
+    let sees = match sight.sees {
+        Seen::NodeHasNone => "and its node has none",
+        Seen::Hidden => "and sees none",
+        Seen::Allocation => "and sees no more than that",
+        Seen::AllocationHidden => "but its own NVIDIA_VISIBLE_DEVICES hides that, unless the node uses CDI",
+        Seen::Allowed => "and the policy lets it see every GPU of its node",
+        Seen::More if sight.holds.is_empty() => "but can see those of its node",
+        Seen::More => "but can see more",
+        Seen::Unknown => "and what it sees depends on an object that could not be read",
+    };
+    screen.say(2, format_args!("{:?}{remarks} holds {holds}, {sees}.", sight.name))?;
+    sight.leaks.iter().try_for_each(|leak| scan::leak(screen, 4, "", leak))
+}
+
+fn finding(screen: &mut Screen, finding: &Finding) -> io::Result<()> {
+    let (text, style) = action_label(finding.action);
+    screen.labelled(Label { indent: 2, width: 9, text, style }, &finding.message)
+}
+
+fn placement(screen: &mut Screen, placement: &Placement) -> io::Result<()> {
+    if placement.groups.is_empty() {
+        screen.say(2, "The cluster has no nodes.")?;
+    }
+    placement.groups.iter().try_for_each(|found| group(screen, found))?;
+    if placement.fits.is_none() {
+        let rest = listed(&placement.not_checked, placement.not_checked.len());
+        screen.say(2, format_args!("Not checked, and so the likely cause where it fits: {rest}."))?;
+    }
+    Ok(())
+}
+
+fn group(screen: &mut Screen, NodeGroup { nodes, causes, holders }: &NodeGroup) -> io::Result<()> {
+    screen.say(2, format_args!("On {} ({}):", counted(nodes.len() as u64, "node"), listed(nodes, 3)))?;
+    if causes.is_empty() {
+        screen.labelled(
+            Label { indent: 4, width: 9, text: "It fits.", style: GREEN },
+            "Taints, selectors and free resources allow it.",
+        )?;
+    }
+    causes.iter().try_for_each(|cause| screen.problem(4, cause))?;
+    if !holders.is_empty() {
+        let pods = holders.iter().map(|holder| format!("{}/{} ({})", holder.namespace, holder.pod, holder.count));
+        screen.say(4, format_args!("The GPUs are held by {}.", listed(pods, MOST_HOLDERS)))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! Reports for people: paragraphs and tables that fit a terminal. All text is escaped on its way through.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+
+use anstyle::Style;
+use comfy_table::{ContentArrangement, Table, presets};
+use textwrap::{Options, WordSplitter};
+
+use super::output::{BOLD, CYAN, Paint, YELLOW};
+use crate::diagnose::{Gaps, Problem, Standing};
+use crate::text::{listed, printable};
+
+pub struct Screen {
+    pub out: BufWriter<StdoutLock<'static>>,
+    paint: Paint,
+    width: usize,
+}
+
+/// The word before a paragraph, in a column of its own.
+#[derive(Clone, Copy)]
+pub struct Label<'a> {
+    pub indent: usize,
+    pub width: usize,
+    pub text: &'a str,
+    pub style: Style,
+}
+
+impl Screen {
+    pub fn stdout() -> Self {
+        let stdout = io::stdout();
+        // In a pipe each paragraph stays on one line, for grep.
+        let width = if stdout.is_terminal() { textwrap::termwidth() } else { u16::MAX.into() };
+        Self { paint: Paint::suiting(&stdout), out: BufWriter::with_capacity(1 << 16, stdout.lock()), width }
+    }
+
+    pub fn gap(&mut self) -> io::Result<()> {
+        writeln!(self.out)
+    }
+
+    pub fn heading(&mut self, text: impl Display) -> io::Result<()> {
+        self.wrap(0, &text).iter().try_for_each(|line| writeln!(self.out, "{}", self.paint.of(BOLD, line)))
+    }
+
+    /// A heading after an empty line.
+    pub fn section(&mut self, text: impl Display) -> io::Result<()> {
+        self.gap()?;
+        self.heading(text)
+    }
+
+    pub fn say(&mut self, indent: usize, text: impl Display) -> io::Result<()> {
+        self.labelled(Label { indent, width: 0, text: "", style: Style::new() }, text)
+    }
+
+    pub fn labelled(&mut self, label: Label, text: impl Display) -> io::Result<()> {
+        let margin = label.indent + label.width;
+        for (number, line) in self.wrap(margin, &text).iter().enumerate() {
+            if number == 0 && !label.text.is_empty() {
+                let padding = label.width.saturating_sub(label.text.len());
+                write!(self.out, "{:1$}{2}{0:3$}", "", label.indent, self.paint.of(label.style, label.text), padding)?;
+            } else {
+                write!(self.out, "{:margin$}", "")?;
+            }
+            writeln!(self.out, "{line}")?;
+        }
+        Ok(())
+    }
+
+    /// Names and commands stay whole, so that they can be copied.
+    fn wrap(&self, margin: usize, text: &dyn Display) -> Vec<String> {
+        let options = Options::new(self.width.saturating_sub(margin)).break_words(false);
+        let text = text.to_string();
+        textwrap::wrap(&printable(&text), options.word_splitter(WordSplitter::NoHyphenation))
+            .into_iter()
+            .map(Into::into)
+            .collect()
+    }
+
+    /// Each cell is a list of lines.
+    pub fn table<const N: usize>(
+        &mut self,
+        header: [&str; N],
+        rows: impl Iterator<Item = [Vec<String>; N]>,
+    ) -> io::Result<()> {
+        let mut table = Table::new();
+        let width = u16::try_from(self.width.saturating_sub(2)).unwrap_or(u16::MAX);
+        table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
+        let cell = |lines: Vec<String>| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
+        table.set_header(header).add_rows(rows.map(|row| row.map(cell)));
+        table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+        table.lines().try_for_each(|line| writeln!(self.out, "  {}", line.trim_end()))
+    }
+
+    pub fn problem(&mut self, indent: usize, problem: &Problem) -> io::Result<()> {
+        self.say(indent, &problem.cause)?;
+        self.fix(indent, &problem.fix)
+    }
+
+    pub fn fix(&mut self, indent: usize, fix: &str) -> io::Result<()> {
+        if fix.is_empty() { Ok(()) } else { self.labelled(Label { indent, width: 5, text: "Fix:", style: CYAN }, fix) }
+    }
+
+    pub fn gaps(&mut self, gaps: &Gaps) -> io::Result<()> {
+        if gaps.iter().next().is_some() {
+            self.section("Not seen")?;
+        }
+        let label = Label { indent: 2, width: 2, text: "-", style: YELLOW };
+        gaps.iter()
+            .try_for_each(|gap| self.labelled(label, format!("{} {}", gap.message, listed(&gap.objects, 5)).trim_end()))
+    }
+}
+
+/// A mode in a table's cell or after a colon.
+pub fn mode(standing: Standing) -> String {
+    <&str>::from(standing).replace('-', " ")
+}

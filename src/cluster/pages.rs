@@ -1,0 +1,98 @@
+//! Paged lists. The next page is fetched while the caller works on this one, and no more are held.
+
+use kube::api::ListParams;
+use kube::core::{ListMeta, Request};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use super::reader::{Kind, ReadError, Reader};
+
+/// As kubectl's.
+const PAGE_SIZE: u32 = 500;
+
+/// The JSON of each object of a page, for the caller to borrow from.
+pub type Page<'a> = [&'a RawValue];
+
+#[derive(Deserialize)]
+struct List<'a> {
+    metadata: ListMeta,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+impl Reader {
+    pub async fn pages(
+        &self,
+        kind: &Kind,
+        mut take: impl AsyncFnMut(&Page) -> Result<(), ReadError>,
+    ) -> Result<(), ReadError> {
+        let Some((path, mut text)) = self.first_page(kind).await? else { return Ok(()) };
+        let mut done = 0;
+        loop {
+            let List { metadata, items } = serde_json::from_str(&text).map_err(|_| self.unreadable())?;
+            let next = metadata.continue_.filter(|token| !token.is_empty()).map(|token| {
+                let (reader, kind, path) = (self.clone(), kind.clone(), path.to_owned());
+                tokio::spawn(async move { reader.page(&kind, &path, Some(token)).await })
+            });
+            let items = items.unwrap_or_default();
+            take(&items).await?;
+            done += items.len() as u64;
+            let Some(next) = next else { return Ok(()) };
+            let remaining = metadata.remaining_item_count.unwrap_or(0).unsigned_abs();
+            (self.progress)(&kind.plural, done, done + remaining);
+            text = next.await.map_err(|_| self.unreadable())??;
+        }
+    }
+
+    /// Decodes one object at a time.
+    pub async fn each<T: DeserializeOwned>(&self, kind: &Kind, mut take: impl FnMut(T)) -> Result<(), ReadError> {
+        self.pages(kind, async |page| {
+            page.iter()
+                .try_for_each(|item| serde_json::from_str(item.get()).map(&mut take))
+                .map_err(|_| self.unreadable())
+        })
+        .await
+    }
+
+    pub async fn all<T: DeserializeOwned>(&self, kind: &Kind) -> Result<Vec<T>, ReadError> {
+        let mut all = Vec::new();
+        self.each(kind, |object| all.push(object)).await.map(|()| all)
+    }
+
+    async fn first_page<'k>(&self, kind: &'k Kind) -> Result<Option<(&'k str, String)>, ReadError> {
+        for path in &kind.paths {
+            match self.page(kind, path, None).await {
+                Err(error) if error.has_code(404) && kind.is_optional => {}
+                Err(error) if error.has_code(404) => return Err(self.unreadable()),
+                page => return Ok(Some((path, page?))),
+            }
+        }
+        Ok(None)
+    }
+
+    async fn page(&self, kind: &Kind, path: &str, token: Option<String>) -> Result<String, ReadError> {
+        let fetch = async |continue_token| {
+            let (label_selector, field_selector) = (kind.labels.clone(), kind.fields.clone());
+            let parameters = ListParams {
+                label_selector,
+                field_selector,
+                limit: Some(PAGE_SIZE),
+                continue_token,
+                ..Default::default()
+            };
+            self.client.request_text(Request::new(path).list(&parameters).map_err(kube::Error::BuildRequest)?).await
+        };
+        match self.run(fetch(token)).await {
+            // The snapshot is gone. The refusal has a token that goes on from the same object, in the present.
+            Err(ReadError::Refused(status)) if status.code == 410 => {
+                match status.metadata.as_ref().and_then(|list| list.continue_.clone()).filter(|token| !token.is_empty())
+                {
+                    Some(token) => self.run(fetch(Some(token))).await,
+                    None => Err(ReadError::Refused(status)),
+                }
+            }
+            page => page,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Faults of gpuveil's own install.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::Service;
+use k8s_openapi::api::discovery::v1::EndpointSlice;
+use serde_json::Value;
+use time::OffsetDateTime;
+
+use super::{Report, probe};
+use crate::cluster::{Kind, ReadError, Reader, UnlessForbidden};
+use crate::diagnose::Problem;
+use crate::diagnose::registration::{NAME, Registration};
+use crate::diagnose::survey::Survey;
+use crate::text::counted;
+use crate::tls::Certificate;
+
+const REINSTALL: &str = "Run helm upgrade for the chart again.";
+
+pub async fn check(reader: &Reader, survey: &Survey, report: &mut Report) -> Result<(), ReadError> {
+    let Some(registration) = survey.registration.as_ref().filter(|registration| registration.is_installed()) else {
+        return Ok(());
+    };
+    let references = registration.webhooks.iter().filter_map(|webhook| webhook.client_config.service.as_ref());
+    let services: BTreeSet<_> = references.map(|service| (&*service.namespace, &*service.name)).collect();
+    let look_at_server = services.first().map_or("Check that the server runs, and read its log.".into(), |(namespace, name)| {
+        format!("Look at the server's pods and log: kubectl -n {namespace} get pods; kubectl -n {namespace} logs deploy/{name}")
+    });
+
+    for kind in &registration.missing {
+        let cause = format!("The {kind} {NAME} does not exist, so only half of gpuveil is called.");
+        report.faults.push(Problem::new("half-installed", cause, REINSTALL));
+    }
+    for (namespace, name) in services {
+        if endpoints(reader, namespace, name, &look_at_server, report).await.unless_forbidden()?.is_none() {
+            report
+                .not_seen
+                .blind("You may not read gpuveil's Service or its EndpointSlices, so they were not checked.");
+        }
+    }
+    bundles(registration, &look_at_server, report);
+    probe::check(reader, survey, &look_at_server, report).await
+}
+
+async fn endpoints(
+    reader: &Reader,
+    namespace: &str,
+    name: &str,
+    fix: &str,
+    report: &mut Report,
+) -> Result<(), ReadError> {
+    let title = format!("The Service {namespace}/{name}");
+    let Some(service) = reader.get::<Service>(&Kind::of::<Service>(Some(namespace)), name).await? else {
+        report.faults.push(Problem::new(
+            "no-endpoints",
+            format!("{title}, which the webhooks call, does not exist."),
+            REINSTALL,
+        ));
+        return Ok(());
+    };
+    // It has no endpoints to count. The dry run shows whether it answers.
+    if service.spec.is_some_and(|spec| spec.external_name.is_some()) {
+        return Ok(());
+    }
+    let slices = Kind::of::<EndpointSlice>(Some(namespace)).with_labels(format!("kubernetes.io/service-name={name}"));
+    let slices = reader.all::<Value>(&slices).await?;
+    let endpoints = slices.iter().filter_map(|slice| slice["endpoints"].as_array()).flatten();
+    match endpoints.filter(|endpoint| endpoint["conditions"]["ready"] != false).count() {
+        0 => {
+            let cause = format!("{title} has no ready endpoint, so enforcing namespaces refuse new pods.");
+            report.faults.push(Problem::new("no-endpoints", cause, fix));
+        }
+        ready => report.notes.push(format!("{title} has {}.", counted(ready as u64, "ready endpoint"))),
+    }
+    Ok(())
+}
+
+fn bundles(registration: &Registration, fix: &str, report: &mut Report) {
+    let now = OffsetDateTime::now_utc();
+    let mut broken: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    let mut expiries = Vec::new();
+    for webhook in &registration.webhooks {
+        let bundle = webhook.client_config.ca_bundle.as_ref().map_or(&[][..], |bundle| &bundle.0);
+        let certificates = Certificate::all_in(bundle);
+        let last = certificates.iter().filter(|one| one.is_valid_at(now)).map(|valid| valid.not_after).max();
+        let state = match last {
+            Some(_) => None,
+            // A URL may have a certificate from a public authority.
+            None if bundle.is_empty() => webhook.client_config.service.as_ref().map(|_| "is empty"),
+            None if certificates.is_empty() => Some("holds no certificate"),
+            None if certificates.iter().any(|one| one.not_before > now) => Some("is not valid yet"),
+            None => Some("has expired"),
+        };
+        expiries.extend(last);
+        state.inspect(|state| broken.entry(state).or_default().push(&webhook.name));
+    }
+    if let Some(first) = expiries.into_iter().min().filter(|_| broken.is_empty()) {
+        report.notes.push(format!("The caBundle is valid until {}.", first.date()));
+    }
+    report.faults.extend(broken.into_iter().map(|(state, webhooks)| {
+        let cause = format!("The caBundle {state}, so the API server does not trust gpuveil.");
+        Problem::new("bad-ca-bundle", cause, fix).about("Webhook", &webhooks)
+    }));
+}

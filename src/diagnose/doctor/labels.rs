@@ -1,0 +1,60 @@
+//! Faults of namespaces' labels, and of the policies that they name.
+
+use std::collections::BTreeMap;
+
+use strum::VariantNames;
+
+use super::Report;
+use crate::diagnose::survey::Survey;
+use crate::diagnose::{Problem, Standing};
+use crate::policy::{Assignment, MODE_LABEL, Mode, POLICY_LABEL};
+use crate::text::Quoted;
+
+pub fn check(survey: &Survey, report: &mut Report) {
+    // By id, what is wrong, and the fix.
+    let mut found: BTreeMap<(&str, String, String), Vec<&str>> = BTreeMap::new();
+    for (namespace, tenancy) in survey.tenancies() {
+        let mut add = |id, cause: String, fix: &str| found.entry((id, cause, fix.into())).or_default().push(namespace);
+        let mode = Assignment::from_labels(&tenancy.labels).mode;
+        for (key, value) in tenancy.labels.iter().filter(|(key, _)| key.starts_with("gpuveil.io/")) {
+            if key == MODE_LABEL && mode.is_none() {
+                let cause = format!("The label {key} has the value {}, which counts as no label.", Quoted(value));
+                add("bad-label", cause, &format!("Set it to one of {}.", Mode::VARIANTS.join(", ")));
+            } else if key != MODE_LABEL && key != POLICY_LABEL {
+                let fix = format!("The labels are {MODE_LABEL} and {POLICY_LABEL}.");
+                add("bad-label", format!("The label {} means nothing to gpuveil.", Quoted(key)), &fix);
+            }
+        }
+        let is_opted_in = matches!(mode, Some(Mode::Audit | Mode::Enforce));
+        match tenancy.standing {
+            Standing::Excluded if is_opted_in => add(
+                "label-without-effect",
+                format!("The label {MODE_LABEL} has no effect in a namespace that the install excludes."),
+                "Remove the label, or take the namespace out of the chart's excludeNamespaces.",
+            ),
+            Standing::NotInstalled if is_opted_in => add(
+                "label-without-effect",
+                format!("The label {MODE_LABEL} has no effect, because gpuveil is not installed."),
+                "Install the chart, or remove the label.",
+            ),
+            _ => {}
+        }
+        if let Some(trouble) = tenancy.policy_trouble {
+            let name = Quoted(&tenancy.policy_name);
+            add(
+                "policy-unavailable",
+                format!("The GpuPolicy {name} {trouble}, so under enforce every new pod is denied."),
+                &format!("Apply a valid policy of that name, or change the label {POLICY_LABEL}."),
+            );
+        }
+    }
+    let faults = found.into_iter().map(|((id, cause, fix), all)| Problem::new(id, cause, fix).about("Namespace", &all));
+    report.faults.extend(faults);
+
+    for (name, policy) in survey.policies.iter().flatten() {
+        report.faults.extend(policy.as_ref().err().map(|fault| {
+            let cause = format!("The GpuPolicy {} is invalid: {fault}.", Quoted(name));
+            Problem::new("invalid-policy", cause, format!("Correct it: kubectl edit gpupolicy {name}"))
+        }));
+    }
+}

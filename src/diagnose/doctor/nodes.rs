@@ -1,0 +1,120 @@
+//! Faults of GPU nodes: their taints, and cards that no pod can get.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Patient, Report};
+use crate::diagnose::Problem;
+use crate::diagnose::taints::Purpose;
+use crate::engine::Machine;
+use crate::pod::Taint;
+use crate::text::{Quoted, counted, listed};
+
+pub fn check(patient: &Patient, report: &mut Report) {
+    idle_cards(patient, report);
+    report.faults.extend(untainted(patient));
+    let is_listed = |taint: &Taint| patient.policies.iter().any(|(_, policy)| policy.lists(taint));
+    for found in taints_of_gpu_nodes(patient).into_iter().filter(|found| !is_listed(found.taint)) {
+        let taint = found.taint;
+        if found.reserves_gpus {
+            report.faults.push(Problem::on_nodes(
+                "unlisted-taint",
+                &found.nodes,
+                &format!(
+                    "GPU nodes have the taint {taint}, which the policy lacks, so GPU pods get no toleration for it."
+                ),
+                "Apply the policy from: gpuveil doctor --suggest",
+            ));
+        } else {
+            report.notes.push(found.note());
+        }
+    }
+}
+
+pub struct FoundTaint<'a> {
+    pub taint: &'a Taint,
+    pub nodes: Vec<&'a str>,
+    /// Whether it is there to keep out pods without a GPU, so that every GPU pod should tolerate it.
+    pub reserves_gpus: bool,
+}
+
+impl FoundTaint<'_> {
+    pub fn note(&self) -> String {
+        let nodes = counted(self.nodes.len() as u64, "GPU node");
+        format!(
+            "The taint {}, on {nodes}, seems to have another purpose than reserving GPUs, so it is left to each pod.",
+            self.taint
+        )
+    }
+}
+
+pub fn taints_of_gpu_nodes<'a>(patient: &Patient<'a>) -> Vec<FoundTaint<'a>> {
+    let mut tainted: BTreeMap<&Taint, Vec<Machine>> = BTreeMap::new();
+    for machine in &patient.gpu_nodes {
+        machine.lasting_taints().for_each(|taint| tainted.entry(taint).or_default().push(*machine));
+    }
+    let mut values: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for taint in tainted.keys() {
+        values.entry(&taint.key).or_default().insert(&taint.value);
+    }
+    let elsewhere: BTreeSet<_> = other_nodes(patient).flat_map(Machine::lasting_taints).collect();
+    let found = tainted.iter().map(|(taint, machines)| {
+        let is_only_guard = |machine: &Machine| {
+            machine.lasting_taints().all(|other| other == *taint || Purpose::of(other) == Purpose::Spot)
+        };
+        let reserves_gpus = match Purpose::of(taint) {
+            Purpose::Gpu => true,
+            // One that other nodes share, or that tells teams apart, is not about GPUs.
+            Purpose::Unknown if elsewhere.contains(taint) || values[taint.key.as_str()].len() > 1 => false,
+            Purpose::Unknown => machines.len() == patient.gpu_nodes.len() || machines.iter().any(is_only_guard),
+            Purpose::ControlPlane | Purpose::Spot | Purpose::Repair => false,
+        };
+        FoundTaint { taint, nodes: machines.iter().map(|machine| machine.name()).collect(), reserves_gpus }
+    });
+    found.collect()
+}
+
+fn other_nodes<'a>(patient: &Patient<'a>) -> impl Iterator<Item = Machine<'a>> {
+    let gpu_nodes = BTreeSet::from_iter(patient.gpu_node_names(|_| true));
+    patient.survey.machines().filter(move |machine| !gpu_nodes.contains(machine.name()))
+}
+
+fn untainted(patient: &Patient) -> Option<Problem> {
+    // Where every worker has GPUs, a taint would leave other pods nowhere to go.
+    other_nodes(patient)
+        .find(|machine| machine.lasting_taints().all(|taint| Purpose::of(taint) != Purpose::ControlPlane))?;
+    let nodes = patient.gpu_node_names(|machine| machine.lasting_taints().next().is_none());
+    let first = patient.survey.machine(nodes.first()?)?;
+    let vendors = first.vendors(patient.policy());
+    let suitable =
+        patient.policy().taints.iter().find(|taint| taint.vendor.is_none_or(|vendor| vendors.contains(&vendor)));
+    let taint = suitable.map_or("gpu=true:NoSchedule".into(), |taint| taint.as_taint().to_string());
+    Some(Problem::on_nodes(
+        "untainted-gpu-node",
+        &nodes,
+        "GPU nodes have no taint, so pods that would fit the nodes without a GPU can fill them.",
+        format!(
+            "Taint them in their node pool's settings, or each like this: kubectl taint node {} {taint}",
+            first.name()
+        ),
+    ))
+}
+
+fn idle_cards(patient: &Patient, report: &mut Report) {
+    let mut idle: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for machine in &patient.gpu_nodes {
+        if patient.policies.iter().all(|(_, policy)| machine.has_idle_card(policy)) {
+            let unknown: Vec<_> = machine.unknown_resources(patient.policy()).collect();
+            idle.entry((machine.card_label(), unknown)).or_default().push(machine.name());
+        }
+    }
+    for ((label, unknown), nodes) in idle {
+        let mut fix =
+            "Check the driver and the device plugin there. A new node needs some minutes for them.".to_owned();
+        if !unknown.is_empty() {
+            let names = listed(unknown.into_iter().map(Quoted), 3);
+            fix = format!("If {names} is the GPU, list it in the policy's extraResources. Otherwise: {fix}");
+        }
+        let cause = format!("The label {} shows an NVIDIA card, but no GPU is advertised.", label.unwrap_or_default());
+        report.faults.push(Problem::on_nodes("gpu-not-advertised", &nodes, &cause, fix));
+    }
+}

@@ -1,0 +1,97 @@
+//! GPU nodes, in groups that are alike.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Patient;
+use crate::cluster::{Kind, ReadError, Reader, UnlessForbidden};
+use crate::diagnose::Gaps;
+use crate::diagnose::usage::Usage;
+use crate::engine::Amounts;
+
+/// The first of these that a node has names its pool.
+const POOL_LABELS: &[&str] = &[
+    "cloud.google.com/gke-nodepool",
+    "karpenter.sh/nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "kubernetes.azure.com/agentpool",
+    "nvidia.com/gpu.product",
+    "node.kubernetes.io/instance-type",
+];
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pool {
+    pub name: Option<String>,
+    pub nodes: Vec<String>,
+    /// By resource or DRA driver.
+    pub gpus: BTreeMap<String, Gpus>,
+    pub taints: Vec<String>,
+    /// Empty where the kubelets do not report them.
+    pub runtime_handlers: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Gpus {
+    pub in_use: Option<u64>,
+    pub total: u64,
+}
+
+pub async fn read(reader: &Reader, patient: &Patient<'_>, gaps: &mut Gaps) -> Result<Vec<Pool>, ReadError> {
+    if patient.gpu_nodes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let usage = Usage::read(reader, None, patient.policy(), gaps).await.unless_forbidden()?;
+    let claimed = claimed_devices(reader, patient).await.unless_forbidden()?;
+    if usage.is_none() || claimed.is_none() {
+        gaps.blur(
+            "You may not list the pods or claims of all namespaces, so it is not known how many GPUs are in use.",
+        );
+    }
+
+    let mut pools = BTreeMap::new();
+    for machine in &patient.gpu_nodes {
+        let name = POOL_LABELS.iter().find_map(|label| machine.label(label));
+        let taints: Vec<_> = machine.lasting_taints().map(ToString::to_string).collect();
+        let gpus: BTreeMap<_, _> = patient.policies.iter().flat_map(|(_, policy)| machine.gpus(policy)).collect();
+        let kind = (name, Vec::from_iter(gpus.keys().copied()), taints.clone(), &machine.state.handlers);
+        let pool = pools.entry(kind).or_insert_with(|| Pool {
+            name: name.map(str::to_owned),
+            nodes: Vec::new(),
+            gpus: BTreeMap::new(),
+            taints,
+            runtime_handlers: machine.state.handlers.clone(),
+        });
+        pool.nodes.push(machine.name().to_owned());
+        for (resource, total) in gpus {
+            let count = |amounts: Option<&Amounts>| amounts.and_then(|all| all.get(resource)).copied().unwrap_or(0);
+            let in_use = match machine.state.dra_devices.contains_key(resource) {
+                true => claimed.as_ref().map(|claimed| count(claimed.get(machine.name()))),
+                false => usage.as_ref().map(|usage| count(Some(&usage.of(machine.name()).used))),
+            };
+            let sum = pool.gpus.entry(resource.to_owned()).or_insert(Gpus { in_use: Some(0), total: 0 });
+            sum.in_use = sum.in_use.zip(in_use).map(|(sum, more)| sum.saturating_add(more));
+            sum.total = sum.total.saturating_add(total);
+        }
+    }
+    Ok(pools.into_values().collect())
+}
+
+/// By node and driver.
+async fn claimed_devices<'a>(reader: &Reader, patient: &Patient<'a>) -> Result<BTreeMap<&'a str, Amounts>, ReadError> {
+    let mut claimed: BTreeMap<_, Amounts> = BTreeMap::new();
+    let Some(pools) = patient.survey.dra_pools.as_ref().filter(|pools| !pools.is_empty()) else { return Ok(claimed) };
+    let count = |claim: Value| {
+        for device in claim["status"]["allocation"]["devices"]["results"].as_array().into_iter().flatten() {
+            let [driver, pool] = ["driver", "pool"].map(|field| device[field].as_str().unwrap_or_default().to_owned());
+            if let Some(node) = pools.get(&(driver.clone(), pool)).filter(|_| device["adminAccess"] != true) {
+                *claimed.entry(node.as_str()).or_default().entry(driver).or_default() += 1;
+            }
+        }
+    };
+    reader.each(&Kind::dra("resourceclaims"), count).await?;
+    Ok(claimed)
+}

@@ -1,0 +1,142 @@
+//! The words for each thing that keeps a pod from running, and for its fix.
+
+use std::collections::BTreeSet;
+
+use crate::diagnose::survey::{Survey, Tenancy};
+use crate::diagnose::taints::{Purpose, toleration_for};
+use crate::diagnose::{Problem, Standing};
+use crate::engine::{self, Machine, Obstacle};
+use crate::pod::quantity::spell;
+use crate::pod::{PodSpec, Scheduling, Taint};
+use crate::policy::Policy;
+use crate::text::{Quoted, listed};
+
+const EDIT: &str = "Correct the pod's spec, or label the nodes. See: kubectl get nodes --show-labels";
+
+pub fn gates(scheduling: &Scheduling) -> Option<Problem> {
+    let gates = &scheduling.spec.scheduling_gates;
+    (!gates.is_empty()).then(|| {
+        let names = listed(gates.iter().map(|gate| Quoted(&gate.name)), 3);
+        Problem::new(
+            "scheduling-gate",
+            format!("The scheduler does not look at the pod while it has the scheduling gate {names}."),
+            "Ask whatever set the gate, such as a queue, why it has not lifted it.",
+        )
+    })
+}
+
+pub fn missing_class(survey: &Survey, spec: &PodSpec) -> Option<Problem> {
+    survey.lacks_runtime_class(&spec.runtime_class_name).then(|| {
+        Problem::new(
+            "missing-runtime-class",
+            format!(
+                "The RuntimeClass {} does not exist, so no pod that names it can start.",
+                Quoted(&spec.runtime_class_name)
+            ),
+            "Create that RuntimeClass, or remove runtimeClassName if the nodes need none.",
+        )
+    })
+}
+
+/// The resources that the pod needs and that no node has at all.
+pub fn unadvertised<'a>(survey: &Survey, needs: impl Iterator<Item = &'a str>, policy: &Policy) -> Vec<Problem> {
+    let has = |machine: Machine, name| machine.state.capacity.get(name).is_some_and(|amount| *amount > 0);
+    let missing = needs.filter(|name| survey.fleet.is_some() && !survey.machines().any(|machine| has(machine, *name)));
+    let problems = missing.filter(|name| engine::is_extended(name)).map(|name| {
+        let offered: BTreeSet<_> =
+            survey.machines().flat_map(|machine| machine.gpus(policy)).map(|(name, _)| name).collect();
+        let fix = match listed(offered, 5).as_str() {
+            "" => "Add a node that has it, or repair the device plugin. Run: gpuveil doctor".into(),
+            offered => format!("Check the spelling, or add a node that has it. The nodes' GPUs are {offered}."),
+        };
+        Problem::new("no-such-resource", format!("No node advertises {}.", Quoted(name)), fix)
+    });
+    problems.collect()
+}
+
+/// The cause reads after the names of the nodes. One that is no mistake has no fix.
+pub fn of_obstacle(obstacle: &Obstacle, tenancy: &Tenancy) -> Problem {
+    match *obstacle {
+        Obstacle::InUse { resource: "pods", .. } => {
+            Problem::new("in-use", "There is no room for one more pod.", "Wait for a pod to end, or add a node.")
+        }
+        Obstacle::InUse { resource, needed } => Problem::new(
+            "in-use",
+            format!("Too much {resource} is in use to leave the {} that the pod needs.", spell(resource, needed)),
+            "Wait for other pods to end, stop some, or add a node.",
+        ),
+        Obstacle::Taint { taint, ref near_miss } => untolerated(taint, near_miss.as_deref(), tenancy),
+        Obstacle::PassingTaint(taint) => Problem::new(
+            "node-not-ready",
+            format!("The taint {taint} marks a node that is starting, unwell or leaving."),
+            "Wait. If it lasts, see the conditions in: kubectl describe node",
+        ),
+        Obstacle::Cordoned => {
+            Problem::new("cordoned", "Cordoned.", "When the work on it is done: kubectl uncordon NODE")
+        }
+        Obstacle::Selector { key, wanted, found } => {
+            let found =
+                found.map_or("there is no such label".into(), |value| format!("the label is {}", Quoted(value)));
+            Problem::new("selector", format!("The pod's nodeSelector wants {key}={wanted}, but {found}."), EDIT)
+        }
+        Obstacle::Affinity => {
+            Problem::new("affinity", "The labels do not meet the pod's required node affinity.", EDIT)
+        }
+        Obstacle::MissingHandler(handler) => Problem::new(
+            "missing-handler",
+            format!(
+                "The node's runtime has no handler {}, so the pod's RuntimeClass cannot start there.",
+                Quoted(handler)
+            ),
+            "Set that runtime up on the node, or give the pod another runtimeClassName.",
+        ),
+        Obstacle::TooSmall { resource, needed, allocatable } => Problem::new(
+            "too-small",
+            format!(
+                "The pod needs {} of {resource}, and even an empty node has only {}.",
+                spell(resource, needed),
+                spell(resource, allocatable)
+            ),
+            "Request less, or add a larger node.",
+        ),
+        Obstacle::NotAdvertised { resource, has_idle_card: true } => Problem::new(
+            "not-advertised",
+            format!("No {resource} is advertised, though labels show an NVIDIA card."),
+            "The driver or the device plugin is not working there. Run: gpuveil doctor",
+        ),
+        Obstacle::NotAdvertised { resource, .. } => {
+            Problem::new("not-advertised", format!("No {resource} is advertised."), "")
+        }
+        Obstacle::NoGpu => Problem::new("not-advertised", "No GPU is advertised.", ""),
+    }
+}
+
+fn untolerated(taint: &Taint, near_miss: Option<&str>, tenancy: &Tenancy) -> Problem {
+    let toleration = toleration_for(taint);
+    let (id, cause, own_fix) = match near_miss {
+        Some(difference) => (
+            "toleration-mismatch",
+            format!("The taint is {taint}, but the pod's toleration has the {difference}."),
+            format!("Change the toleration to {toleration}."),
+        ),
+        None => (
+            "taint",
+            format!("The pod does not tolerate the taint {taint}."),
+            format!("Add the toleration {toleration}."),
+        ),
+    };
+    let is_listed = tenancy.policy.lists(taint);
+    let fix = match Purpose::of(taint) {
+        _ if is_listed && tenancy.standing == Standing::Enforce => {
+            "If the pod needs a GPU, create it again with a request for one: gpuveil adds the toleration.".into()
+        }
+        _ if is_listed => format!("{own_fix} In an enforcing namespace gpuveil does that for every new GPU pod."),
+        Purpose::ControlPlane => String::new(),
+        Purpose::Repair => "That takes the node out of service. Wait, or ask your cluster admin.".into(),
+        Purpose::Spot => format!("{own_fix} The pod may then be stopped at any time."),
+        Purpose::Gpu | Purpose::Unknown => {
+            format!("{own_fix} If it is meant for all GPU pods, list it in the GpuPolicy: gpuveil doctor --suggest")
+        }
+    };
+    Problem::new(id, cause, fix)
+}

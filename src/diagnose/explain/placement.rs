@@ -1,0 +1,97 @@
+//! Why a pod has no node: the nodes, in groups that have the same obstacles.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Context, causes};
+use crate::cluster::{ReadError, UnlessForbidden};
+use crate::diagnose::Problem;
+use crate::diagnose::usage::{Holder, Usage};
+use crate::engine::{self, Fit, Machine, Obstacle};
+use crate::pod::{PodSpec, Scheduling};
+use crate::policy::Policy;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Placement {
+    /// Whether the scheduler finds room for it. Nothing if that depends on what was not checked.
+    pub fits: Option<bool>,
+    /// The nearest to taking it first.
+    pub groups: Vec<NodeGroup>,
+    pub not_checked: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct NodeGroup {
+    pub nodes: Vec<String>,
+    /// Empty if it fits there.
+    pub causes: Vec<Problem>,
+    /// The pods that hold the GPUs which it waits for, the largest first.
+    pub holders: Vec<Holder>,
+}
+
+pub async fn explain(
+    context: &mut Context<'_>,
+    fit: &Fit<'_>,
+    spec: &PodSpec<'_>,
+    scheduling: &Scheduling<'_>,
+) -> Result<Option<Placement>, ReadError> {
+    let Context { reader, survey, namespace, gaps } = context;
+    if survey.fleet.is_none() {
+        gaps.blind("You may not list nodes, so the cause for each of them is unknown.");
+        return Ok(None);
+    }
+    let tenancy = survey.tenancy(namespace);
+    let mut not_checked: Vec<_> = scheduling.wider_constraints().map(str::to_owned).collect();
+    if !spec.has_default_scheduler() {
+        not_checked.push(format!("the rules of {}", &*spec.scheduler_name));
+    }
+    let usage = match Usage::read(reader, None, &tenancy.policy, gaps).await.unless_forbidden()? {
+        Some(usage) => usage,
+        None => {
+            gaps.blur("You may not list the pods of all namespaces, so only this one's count as using nodes.");
+            not_checked.push("the room that other namespaces' pods take".into());
+            Usage::read(reader, Some(namespace), &tenancy.policy, gaps).await.unless_forbidden()?.unwrap_or_default()
+        }
+    };
+
+    let mut groups: BTreeMap<_, Vec<Machine>> = BTreeMap::new();
+    for machine in survey.machines() {
+        let obstacles = fit.obstacles(machine, &usage.of(machine.name()).used);
+        groups.entry(essential(obstacles, &tenancy.policy)).or_default().push(machine);
+    }
+    // The scheduler knows nothing of handlers.
+    let is_schedulable = groups.keys().any(|all| all.iter().all(|one| matches!(one, Obstacle::MissingHandler(_))));
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(obstacles, _)| (obstacles.iter().any(Obstacle::is_wrong_kind_of_node), obstacles.len()));
+    let groups = groups.into_iter().map(|(obstacles, machines)| NodeGroup {
+        nodes: machines.iter().map(|machine| machine.name().to_owned()).collect(),
+        causes: obstacles.iter().map(|obstacle| causes::of_obstacle(obstacle, tenancy)).collect(),
+        holders: holders(&obstacles, &machines, &usage),
+    });
+    let fits = Some(is_schedulable).filter(|fits| !fits || not_checked.is_empty());
+    Ok(Some(Placement { fits, groups: groups.collect(), not_checked }))
+}
+
+/// On a node without the GPU that the pod needs, nothing else is worth fixing.
+fn essential<'a>(obstacles: Vec<Obstacle<'a>>, policy: &Policy) -> Vec<Obstacle<'a>> {
+    let lacks_gpu = |obstacle: &&Obstacle| match obstacle {
+        Obstacle::NotAdvertised { resource, .. } => engine::is_gpu_resource(resource, policy),
+        other => **other == Obstacle::NoGpu,
+    };
+    obstacles.iter().find(lacks_gpu).cloned().map_or(obstacles, |obstacle| vec![obstacle])
+}
+
+fn holders(obstacles: &[Obstacle], machines: &[Machine], usage: &Usage) -> Vec<Holder> {
+    let is_awaited = |holder: &&Holder| {
+        obstacles
+            .iter()
+            .any(|obstacle| matches!(obstacle, Obstacle::InUse { resource, .. } if *resource == holder.resource))
+    };
+    let all = machines.iter().flat_map(|machine| &usage.of(machine.name()).holders);
+    let mut holders: Vec<_> = all.filter(is_awaited).cloned().collect();
+    holders.sort_by_key(|holder| Reverse(holder.count));
+    holders
+}

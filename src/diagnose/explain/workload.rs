@@ -1,0 +1,126 @@
+//! A workload: whether it has its pods, and what stops them if not.
+
+use k8s_openapi::api::core::v1 as api;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::Selector;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Context, causes, condition, events, view};
+use crate::cluster::Kind;
+use crate::diagnose::references::{Case, References};
+use crate::diagnose::{Error, Problem, Standing, Workload};
+use crate::engine::{Action, Finding, Question};
+use crate::pod::{Pod, StoredPod};
+
+#[derive(Serialize)]
+pub struct WorkloadExplanation {
+    #[serde(flatten)]
+    pub workload: Workload,
+    /// Those that have not finished.
+    pub pods: u64,
+    pub pending: u64,
+    pub wanted: u64,
+    /// What its new pods meet here.
+    pub denials: Vec<Finding>,
+    pub causes: Vec<Problem>,
+    /// The refusal that its controller got, unless that is one of the denials.
+    pub reported: Option<String>,
+}
+
+/// Also gives the pod that has most to tell.
+pub async fn explain(
+    context: &mut Context<'_>,
+    workload: Workload,
+    object: &Value,
+) -> Result<(WorkloadExplanation, Option<Value>), Error> {
+    let (survey, namespace) = (context.survey, context.namespace);
+    let template: Pod = view(&object["spec"]["template"])?;
+    let case = Case { namespace, question: Question::template(&template, &workload.kind), host: None };
+    let mut denials = Vec::new();
+    if survey.tenancy(namespace).standing == Standing::Enforce {
+        let mut references = References::default();
+        references.read(context.reader, survey, &[case], &mut context.gaps).await?;
+        denials.extend(references.verdict(survey, &case).findings.into_iter().filter(|one| one.action == Action::Deny));
+    }
+
+    let idle = idleness(&workload.kind, object);
+    let wanted = if idle.is_some() { 0 } else { wanted(&workload.kind, object) };
+    let causes = idle.into_iter().chain(causes::missing_class(survey, &template.spec)).collect();
+    let mut this = WorkloadExplanation { workload, pods: 0, pending: 0, wanted, denials, causes, reported: None };
+    let pod = this.count_pods(context, object).await?;
+
+    // A Deployment's ReplicaSets get the events, and it gets this condition.
+    this.reported = match condition(object, "ReplicaFailure")["message"].as_str() {
+        Some(message) => Some(message.to_owned()),
+        None if this.pods < wanted => events::last_warning(context, object, |reason| reason == "FailedCreate").await?,
+        None => None,
+    };
+    this.reported.take_if(|reported| this.denials.iter().any(|denial| reported.contains(&denial.message)));
+    Ok((this, pod))
+}
+
+impl WorkloadExplanation {
+    async fn count_pods(&mut self, context: &mut Context<'_>, object: &Value) -> Result<Option<Value>, Error> {
+        let selector = Selector::try_from(view::<LabelSelector>(&object["spec"]["selector"])?).unwrap_or_default();
+        let pods = Kind::of::<api::Pod>(Some(context.namespace)).with_labels(selector.to_string());
+        let mut chosen: Option<(u8, Value)> = None;
+        let count = |pod: Value| {
+            let Ok(stored) = view::<StoredPod>(&pod) else { return };
+            let metadata = &stored.pod.metadata;
+            let is_child = metadata
+                .owner_references
+                .iter()
+                .any(|owner| owner.kind == &*self.workload.kind && owner.name == &*self.workload.name);
+            if !is_child && Workload::of(metadata) != self.workload {
+                return;
+            }
+            let is_pending = stored.status.phase == "Pending";
+            self.pods += u64::from(!stored.has_finished());
+            self.pending += u64::from(is_pending);
+            let interest = [!stored.has_finished(), is_pending, is_pending && stored.occupied_node().is_none()];
+            let interest = interest.map(u8::from).iter().sum();
+            if chosen.as_ref().is_none_or(|(most, _)| interest > *most) {
+                chosen = Some((interest, pod));
+            }
+        };
+        context.reader.each(&pods, count).await?;
+        Ok(chosen.map(|(_, pod)| pod))
+    }
+}
+
+fn wanted(kind: &str, object: &Value) -> u64 {
+    let number = |pointer| object.pointer(pointer).and_then(Value::as_u64);
+    match kind {
+        "DaemonSet" => number("/status/desiredNumberScheduled").unwrap_or(0),
+        "Job" => {
+            let done = number("/status/succeeded").unwrap_or(0);
+            let left = number("/spec/completions").map_or(u64::MAX, |all| all.saturating_sub(done));
+            number("/spec/parallelism").unwrap_or(1).min(left)
+        }
+        _ => number("/spec/replicas").unwrap_or(1),
+    }
+}
+
+/// Why it wants no pods.
+fn idleness(kind: &str, object: &Value) -> Option<Problem> {
+    let is = |name| condition(object, name)["status"] == "True";
+    Some(if is("Complete") {
+        Problem::new("finished", "It has completed.", "")
+    } else if is("Failed") {
+        let reason = condition(object, "Failed")["message"].as_str().unwrap_or_default();
+        Problem::new("finished", format!("It has failed: {reason}"), "Create it again.")
+    } else if object["spec"]["suspend"] == true {
+        Problem::new("suspended", "It is suspended.", "Set spec.suspend to false, unless a queue such as Kueue will.")
+    } else if wanted(kind, object) > 0 {
+        return None;
+    } else if kind == "DaemonSet" {
+        Problem::new(
+            "no-nodes",
+            "No node suits its selector and tolerations.",
+            "Compare them with the nodes: gpuveil doctor",
+        )
+    } else {
+        Problem::new("scaled-to-zero", "It is scaled to zero.", "Scale it up.")
+    })
+}

@@ -1,0 +1,107 @@
+//! How gpuveil is registered with the API server, which is what gives a namespace its real mode.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::admissionregistration::v1::{
+    MutatingWebhookConfiguration, ValidatingWebhookConfiguration, WebhookClientConfig,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::Resource;
+use kube::core::{Selector, SelectorExt};
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use crate::cluster::{Kind, ReadError, Reader};
+use crate::policy::{MODE_LABEL, Mode};
+
+pub const NAME: &str = "zz-gpuveil";
+
+pub type Labels = BTreeMap<String, String>;
+
+/// What admission does in a namespace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Standing {
+    Enforce,
+    Audit,
+    Disabled,
+    /// Nothing, whatever its labels say.
+    Excluded,
+    NotInstalled,
+    Unknown,
+}
+
+impl From<Mode> for Standing {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::Enforce => Self::Enforce,
+            Mode::Audit => Self::Audit,
+            Mode::Disabled => Self::Disabled,
+        }
+    }
+}
+
+/// What the two kinds of configuration have in common.
+#[derive(Deserialize)]
+struct Configuration {
+    #[serde(default)]
+    webhooks: Vec<Webhook>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Webhook {
+    pub name: String,
+    pub client_config: WebhookClientConfig,
+    #[serde(default)]
+    namespace_selector: LabelSelector,
+}
+
+pub struct Registration {
+    pub webhooks: Vec<Webhook>,
+    /// The kinds of configuration that do not exist.
+    pub missing: Vec<String>,
+    selectors: Vec<(Mode, Selector)>,
+}
+
+impl Registration {
+    pub async fn read(reader: &Reader) -> Result<Self, ReadError> {
+        let mut this = Self { webhooks: Vec::new(), missing: Vec::new(), selectors: Vec::new() };
+        this.add::<MutatingWebhookConfiguration>(reader).await?;
+        this.add::<ValidatingWebhookConfiguration>(reader).await?;
+        let selectors = this.webhooks.iter().filter_map(|webhook| {
+            let mode = match webhook.name.as_str() {
+                "mutate.gpuveil.io" | "validate.gpuveil.io" => Mode::Enforce,
+                "audit.gpuveil.io" => Mode::Audit,
+                _ => return None,
+            };
+            Some((mode, webhook.namespace_selector.clone().try_into().ok()?))
+        });
+        Ok(Self { selectors: selectors.collect(), ..this })
+    }
+
+    async fn add<K: Resource<DynamicType = ()>>(&mut self, reader: &Reader) -> Result<(), ReadError> {
+        match reader.get::<Configuration>(&Kind::of::<K>(None), NAME).await? {
+            Some(configuration) => self.webhooks.extend(configuration.webhooks),
+            None => self.missing.push(K::kind(&()).into()),
+        }
+        Ok(())
+    }
+
+    pub fn is_installed(&self) -> bool {
+        !self.webhooks.is_empty()
+    }
+
+    pub fn standing(&self, labels: &Labels) -> Standing {
+        let mode = |labels| self.selectors.iter().find(|(_, selector)| selector.matches(labels)).map(|(mode, _)| *mode);
+        let mut opted_in = labels.clone();
+        opted_in.insert(MODE_LABEL.into(), <&str>::from(Mode::Enforce).into());
+        match (mode(labels), mode(&opted_in)) {
+            _ if !self.is_installed() => Standing::NotInstalled,
+            (Some(mode), _) => mode.into(),
+            (None, Some(_)) => Standing::Disabled,
+            (None, None) => Standing::Excluded,
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The parts that all three reports have.
+
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::text::listed;
+
+/// Something that is wrong, and what to do about it.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Problem {
+    pub id: &'static str,
+    pub cause: String,
+    pub fix: String,
+    /// All the nodes, namespaces or webhooks that have it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<String>,
+}
+
+impl Problem {
+    pub(super) fn new(id: &'static str, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { id, cause: cause.into(), fix: fix.into(), objects: Vec::new() }
+    }
+
+    /// Ends the cause with the first few names.
+    pub(super) fn about(self, noun: &str, names: &[&str]) -> Self {
+        let cause = format!("{} {noun}{}: {}.", self.cause, if names.len() == 1 { "" } else { "s" }, listed(names, 3));
+        Self { cause, objects: names.iter().map(|&name| name.to_owned()).collect(), ..self }
+    }
+
+    pub(super) fn on_nodes(id: &'static str, nodes: &[&str], cause: &str, fix: impl Into<String>) -> Self {
+        Self::new(id, cause, fix).about("Node", nodes)
+    }
+}
+
+/// What a command could not see.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Gap {
+    pub message: String,
+    /// Whether a finding may hide in it, so that an empty report is no all-clear.
+    pub may_hide_findings: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Gaps(BTreeMap<String, Gap>);
+
+impl Gaps {
+    /// One that only makes the report less exact.
+    pub(super) fn blur(&mut self, message: impl Into<String>) -> &mut Gap {
+        let entry = self.0.entry(message.into());
+        entry.or_insert_with_key(|message| Gap {
+            message: message.clone(),
+            may_hide_findings: false,
+            objects: Vec::new(),
+        })
+    }
+
+    pub(super) fn blind(&mut self, message: impl Into<String>) -> &mut Gap {
+        let gap = self.blur(message);
+        gap.may_hide_findings = true;
+        gap
+    }
+
+    pub(super) fn all_may_hide_findings(&mut self) {
+        self.0.values_mut().for_each(|gap| gap.may_hide_findings = true);
+    }
+
+    /// One pod that is past the limits of our view must not end the command for all others.
+    pub(super) fn unreadable_pod(&mut self, json: &RawValue) {
+        let pod: Value = serde_json::from_str(json.get()).unwrap_or_default();
+        let name = ["namespace", "name"].map(|field| pod["metadata"][field].as_str().unwrap_or_default()).join("/");
+        self.blind("These pods are too large to read, and were left out:").objects.push(name);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Gap> {
+        self.0.values()
+    }
+
+    pub fn may_hide_findings(&self) -> bool {
+        self.iter().any(|gap| gap.may_hide_findings)
+    }
+}
+
+impl Serialize for Gaps {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}

@@ -1,0 +1,204 @@
+//! From one pod after another to the report. Only pods that see too much are remembered.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::apart::{self, Apart};
+use crate::diagnose::survey::Tenancy;
+use crate::diagnose::{Gaps, Standing, Workload};
+use crate::engine::{Action, Finding, Host, Leak, Route, Rule, Seen, Sight, Verdict};
+use crate::pod::StoredPod;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    /// Nothing for all.
+    pub namespace: Option<String>,
+    pub gpu_nodes: Option<usize>,
+    /// The worst first.
+    pub workloads: Vec<Exposed>,
+    pub set_apart: Vec<Exposed>,
+    pub namespaces: Vec<NamespaceSummary>,
+    pub not_seen: Gaps,
+}
+
+#[derive(Serialize)]
+pub struct Exposed {
+    #[serde(flatten)]
+    pub workload: Workload,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Apart>,
+    pub pods: Vec<PlacedPod>,
+    /// The worst first.
+    pub leaks: Vec<ContainerLeak>,
+}
+
+#[derive(Serialize)]
+pub struct PlacedPod {
+    pub name: String,
+    pub node: String,
+}
+
+#[derive(Serialize)]
+pub struct ContainerLeak {
+    pub container: String,
+    #[serde(flatten)]
+    pub leak: Leak,
+    /// How many of the workload's pods have it.
+    pub pods: usize,
+}
+
+/// Each number counts pods that have not finished.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NamespaceSummary {
+    pub name: String,
+    pub mode: Standing,
+    pub policy: String,
+    /// It is excluded, or would be by an install with the defaults, so `enforce` would do nothing.
+    #[serde(skip)]
+    pub is_out_of_reach: bool,
+    pub pods: u64,
+    pub on_gpu_nodes: u64,
+    pub leaking: u64,
+    pub would_change: u64,
+    pub would_deny: u64,
+    pub changes: BTreeMap<Rule, u64>,
+    pub denials: BTreeMap<Rule, u64>,
+    /// Leaking pods that `enforce` has not seen, and whose replacements it will correct.
+    pub need_restart: Vec<String>,
+    /// Those whose replacements it will deny.
+    pub need_fix_and_restart: Vec<String>,
+}
+
+#[derive(Default)]
+struct Gathered {
+    pods: Vec<PlacedPod>,
+    /// Sorted. Most workloads have one or two, for which a map would be many times as large.
+    leaks: Vec<ContainerLeak>,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    exposed: BTreeMap<(Option<Apart>, Workload), Gathered>,
+    namespaces: BTreeMap<String, NamespaceSummary>,
+}
+
+impl Tally {
+    pub fn add(
+        &mut self,
+        stored: &StoredPod,
+        host: Option<Host>,
+        tenancy: &Tenancy,
+        verdict: &Verdict,
+        sights: Vec<Sight>,
+    ) {
+        let (metadata, is_host_unknown) = (&stored.pod.metadata, matches!(host, Some(Host::Unknown)));
+        let mut is_allowed = false;
+        let mut leaks = Vec::new();
+        for sight in sights.into_iter().filter(|sight| !stored.has_ended(&sight.name)) {
+            is_allowed |= sight.sees == Seen::Allowed && !is_host_unknown;
+            // On an unknown node that would be nearly every container of the cluster.
+            let found = sight.leaks.into_iter().filter(|leak| !(is_host_unknown && leak.route == Route::NotHidden));
+            leaks.extend(found.map(|leak| (leak, sight.name.clone())));
+        }
+        let reason = match leaks[..] {
+            [] => is_allowed.then_some(Apart::Allowed),
+            _ => apart::reason(&stored.pod, tenancy, leaks.iter().map(|(leak, _)| leak)),
+        };
+
+        let summary = self.namespaces.entry(metadata.namespace.to_string());
+        let summary = summary.or_insert_with_key(|name| NamespaceSummary::new(name, tenancy));
+        summary.count(verdict, host.is_some() && !is_host_unknown);
+        if reason.is_none() && !leaks.is_empty() {
+            summary.count_leaking(&metadata.name, verdict);
+        }
+        if reason.is_some() || !leaks.is_empty() {
+            let pod = PlacedPod { name: metadata.name.to_string(), node: stored.pod.spec.node_name.to_string() };
+            self.exposed.entry((reason, Workload::of(metadata))).or_default().add(pod, leaks);
+        }
+    }
+
+    pub fn finish(self, namespace: Option<String>, gpu_nodes: Option<usize>, not_seen: Gaps) -> Report {
+        let exposed = self.exposed.into_iter().map(|((reason, workload), Gathered { pods, leaks })| Exposed {
+            workload,
+            reason,
+            pods,
+            leaks,
+        });
+        let (mut workloads, set_apart): (Vec<_>, _) = exposed.partition(|exposed| exposed.reason.is_none());
+        workloads.sort_by_key(|exposed| {
+            (exposed.leaks.first().map(|worst| (worst.leak.certainty, worst.leak.route)), Reverse(exposed.pods.len()))
+        });
+        Report {
+            namespace,
+            gpu_nodes,
+            workloads,
+            set_apart,
+            namespaces: self.namespaces.into_values().collect(),
+            not_seen,
+        }
+    }
+}
+
+impl Gathered {
+    fn add(&mut self, pod: PlacedPod, leaks: Vec<(Leak, String)>) {
+        if self.pods.is_empty() {
+            *self = Self { pods: Vec::with_capacity(1), leaks: Vec::with_capacity(leaks.len()) };
+        }
+        self.pods.push(pod);
+        for (leak, container) in leaks {
+            match self.leaks.binary_search_by(|known| (&known.leak, &known.container).cmp(&(&leak, &container))) {
+                Ok(place) => self.leaks[place].pods += 1,
+                Err(place) => self.leaks.insert(place, ContainerLeak { container, leak, pods: 1 }),
+            }
+        }
+    }
+}
+
+impl NamespaceSummary {
+    fn new(name: &str, tenancy: &Tenancy) -> Self {
+        Self {
+            name: name.to_owned(),
+            mode: tenancy.standing,
+            policy: tenancy.policy_name.clone(),
+            is_out_of_reach: tenancy.is_excluded(name),
+            pods: 0,
+            on_gpu_nodes: 0,
+            leaking: 0,
+            would_change: 0,
+            would_deny: 0,
+            changes: BTreeMap::new(),
+            denials: BTreeMap::new(),
+            need_restart: Vec::new(),
+            need_fix_and_restart: Vec::new(),
+        }
+    }
+
+    fn count(&mut self, verdict: &Verdict, is_on_gpu_node: bool) {
+        self.pods += 1;
+        self.on_gpu_nodes += u64::from(is_on_gpu_node);
+        if self.is_out_of_reach {
+            return;
+        }
+        let (action, total, by_rule) = match verdict.allowed() {
+            true => (Action::Change, &mut self.would_change, &mut self.changes),
+            false => (Action::Deny, &mut self.would_deny, &mut self.denials),
+        };
+        let findings = || verdict.findings.iter().filter(|finding| finding.action == action);
+        *total += u64::from(findings().next().is_some());
+        findings().for_each(|finding| *by_rule.entry(finding.rule).or_default() += 1);
+    }
+
+    fn count_leaking(&mut self, pod: &str, verdict: &Verdict) {
+        self.leaking += 1;
+        let corrects_env = |finding: &Finding| matches!(finding.rule, Rule::HideGpus | Rule::KeepAllocation);
+        match self.mode {
+            Standing::Enforce if !verdict.allowed() => self.need_fix_and_restart.push(pod.to_owned()),
+            Standing::Enforce if verdict.findings.iter().any(corrects_env) => self.need_restart.push(pod.to_owned()),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The software that runs GPUs, which must see them without a request.
+
+use crate::pod::{Container, PodSpec};
+use crate::policy::Vendor;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    DevicePlugin,
+    DraDriver,
+    Driver,
+    Toolkit,
+    GpuDiscovery,
+    Monitor,
+    /// Labels nodes of every kind, and has no use for a GPU itself.
+    NodeDiscovery,
+    Other,
+}
+
+/// How the repositories of images end, so that mirrors match too. The first row that matches applies.
+const IMAGES: &[(Part, Option<Vendor>, &[&str])] = &[
+    (Part::DevicePlugin, Some(Vendor::Amd), &["rocm/k8s-device-plugin"]),
+    (Part::DraDriver, Some(Vendor::Amd), &["rocm/k8s-gpu-dra-driver"]),
+    (Part::Monitor, Some(Vendor::Amd), &["rocm/device-metrics-exporter"]),
+    (Part::DevicePlugin, Some(Vendor::Intel), &["intel-gpu-plugin"]),
+    (Part::DevicePlugin, NVIDIA, &["k8s-device-plugin", "nvidia-device-plugin", "nvidia-gpu-device-plugin"]),
+    (Part::DevicePlugin, NVIDIA, &["projecthami/hami", "volcano-vgpu-device-plugin", "kubevirt-gpu-device-plugin"]),
+    (Part::DraDriver, NVIDIA, &["k8s-dra-driver-gpu", "dra-driver-nvidia-gpu"]),
+    (Part::Driver, NVIDIA, &["nvidia/driver", "k8s-driver-manager", "cos-nvidia-installer", "cos-gpu-installer"]),
+    (Part::Toolkit, NVIDIA, &["container-toolkit"]),
+    (Part::GpuDiscovery, NVIDIA, &["gpu-feature-discovery"]),
+    (Part::Monitor, NVIDIA, &["dcgm", "dcgm-exporter", "nvidia_gpu_exporter"]),
+    (Part::NodeDiscovery, None, &["node-feature-discovery"]),
+    (Part::Other, NVIDIA, &["gpu-operator", "gpu-operator-validator", "k8s-mig-manager", "vgpu-device-manager"]),
+];
+
+const NVIDIA: Option<Vendor> = Some(Vendor::Nvidia);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Component {
+    pub part: Part,
+    /// Nothing if it serves the GPUs of all.
+    pub vendor: Option<Vendor>,
+}
+
+impl Component {
+    /// Ordinary containers come first: the Operator's pods all start with its validator.
+    pub fn of(spec: &PodSpec) -> Option<Self> {
+        spec.containers.iter().chain(spec.init_containers.iter()).find_map(Self::of_container)
+    }
+
+    fn of_container(container: &Container) -> Option<Self> {
+        let image = container.image.split('@').next()?;
+        let repository = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(start, _)| start);
+        let ends_it =
+            |end: &&str| repository.strip_suffix(end).is_some_and(|start| start.is_empty() || start.ends_with('/'));
+        let &(part, vendor, _) = IMAGES.iter().find(|(.., ends)| ends.iter().any(ends_it))?;
+        // These two run from the device plugin's image.
+        let part = match part {
+            Part::DevicePlugin if container.name.contains("feature-discovery") => Part::GpuDiscovery,
+            Part::DevicePlugin if container.name.contains("mps-control") => Part::Other,
+            part => part,
+        };
+        Some(Self { part, vendor })
+    }
+}

@@ -1,0 +1,41 @@
+//! What a taint's name says about its purpose.
+
+use crate::pod::Taint;
+
+const CONTROL_PLANE: &[&str] =
+    &["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "CriticalAddonsOnly"];
+const SPOT: &[&str] =
+    &["kubernetes.azure.com/scalesetpriority", "cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible"];
+const REPAIR_WORDS: &[&str] = &["amd-dcm", "unhealthy", "upgrade", "maintenance", "drain", "not-ready", "error"];
+const GPU_WORDS: &[&str] = &["gpu", "nvidia", "accelerator"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    ControlPlane,
+    /// Each workload must agree to being interrupted.
+    Spot,
+    /// The node is out of service, and nobody should be told to tolerate that.
+    Repair,
+    Gpu,
+    Unknown,
+}
+
+impl Purpose {
+    pub fn of(taint: &Taint) -> Self {
+        let text = format!("{}={}", taint.key, taint.value).to_lowercase();
+        let has_any = |words: &[&str]| words.iter().any(|word| text.contains(word));
+        match taint.key.as_str() {
+            key if CONTROL_PLANE.contains(&key) => Self::ControlPlane,
+            key if SPOT.contains(&key) => Self::Spot,
+            _ if has_any(REPAIR_WORDS) => Self::Repair,
+            _ if has_any(GPU_WORDS) => Self::Gpu,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// The toleration for exactly this taint, in YAML.
+pub fn toleration_for(Taint { key, value, effect }: &Taint) -> String {
+    let condition = if value.is_empty() { "operator: Exists".into() } else { format!("value: {value:?}") };
+    format!("{{key: {key}, {condition}, effect: {effect}}}")
+}

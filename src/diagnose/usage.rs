@@ -1,0 +1,77 @@
+//! What the pods that are on each node take of it.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::Pod;
+use serde::Serialize;
+
+use super::Gaps;
+use crate::cluster::{Kind, Page, ReadError, Reader};
+use crate::engine::{self, Amounts};
+use crate::pod::{Scheduling, StoredPod};
+use crate::policy::Policy;
+
+#[derive(Default)]
+pub struct Usage(BTreeMap<String, Load>);
+
+#[derive(Default)]
+pub struct Load {
+    pub used: Amounts,
+    pub holders: Vec<Holder>,
+}
+
+/// A pod's share of one GPU resource.
+#[derive(Clone, Debug, Serialize)]
+pub struct Holder {
+    pub namespace: String,
+    pub pod: String,
+    pub node: String,
+    pub resource: String,
+    pub count: u64,
+}
+
+static IDLE: Load = Load { used: Amounts::new(), holders: Vec::new() };
+
+impl Usage {
+    pub async fn read(
+        reader: &Reader,
+        namespace: Option<&str>,
+        policy: &Policy,
+        gaps: &mut Gaps,
+    ) -> Result<Self, ReadError> {
+        let mut usage = Self::default();
+        let add = async |page: &Page| {
+            for item in page {
+                if usage.add(item.get(), policy).is_err() {
+                    gaps.unreadable_pod(item);
+                }
+            }
+            Ok(())
+        };
+        reader.pages(&Kind::of::<Pod>(namespace), add).await?;
+        Ok(usage)
+    }
+
+    fn add(&mut self, json: &str, policy: &Policy) -> serde_json::Result<()> {
+        let stored: StoredPod = serde_json::from_str(json)?;
+        let Some(node) = stored.occupied_node() else { return Ok(()) };
+        let (load, metadata) = (self.0.entry(node.to_owned()).or_default(), &stored.pod.metadata);
+        for (resource, count) in engine::demand(&stored.pod, &serde_json::from_str::<Scheduling>(json)?, policy) {
+            if engine::is_gpu_resource(&resource, policy) {
+                let [namespace, pod, node] = [&*metadata.namespace, &metadata.name, node].map(str::to_owned);
+                load.holders.push(Holder { namespace, pod, node, resource: resource.clone(), count });
+            }
+            let used = load.used.entry(resource).or_default();
+            *used = used.saturating_add(count);
+        }
+        Ok(())
+    }
+
+    pub fn holders(&self) -> impl Iterator<Item = &Holder> {
+        self.0.values().flat_map(|load| &load.holders)
+    }
+
+    pub fn of(&self, node: &str) -> &Load {
+        self.0.get(node).unwrap_or(&IDLE)
+    }
+}

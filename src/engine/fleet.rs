@@ -1,0 +1,163 @@
+//! Nodes as they are at this moment. Admission needs less, so the rest is kept beside `Nodes`.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1 as api;
+
+use super::demand::Amounts;
+use super::nodes::{Node, Nodes};
+use super::requests::{self, Meaning};
+use crate::pod::{Taint, quantity};
+use crate::policy::{Policy, Vendor};
+
+/// Labels by which feature discovery, the GPU Operator and the clouds say that a node has an NVIDIA
+/// card, each with how its value starts.
+const NVIDIA_CARD_LABELS: &[(&str, &str)] = &[
+    ("feature.node.kubernetes.io/pci-10de.present", "true"),
+    ("feature.node.kubernetes.io/pci-0300_10de.present", "true"),
+    ("feature.node.kubernetes.io/pci-0302_10de.present", "true"),
+    ("nvidia.com/gpu.present", "true"),
+    ("cloud.google.com/gke-accelerator", "nvidia"),
+    ("kubernetes.azure.com/accelerator", "nvidia"),
+    ("karpenter.k8s.aws/instance-gpu-manufacturer", "nvidia"),
+    ("eks.amazonaws.com/instance-gpu-manufacturer", "nvidia"),
+];
+
+#[derive(Default)]
+pub struct Fleet {
+    pub nodes: Nodes,
+    states: BTreeMap<String, State>,
+}
+
+#[derive(Debug)]
+pub struct State {
+    /// With those that come and go.
+    pub taints: Vec<Taint>,
+    pub is_cordoned: bool,
+    pub allocatable: Amounts,
+    /// With the devices that are unhealthy.
+    pub capacity: Amounts,
+    /// Empty where the kubelet does not report them.
+    pub handlers: Vec<String>,
+    /// How many GPUs each DRA driver publishes.
+    pub dra_devices: Amounts,
+}
+
+impl Fleet {
+    pub fn insert(&mut self, node: api::Node) {
+        let (spec, status) = (node.spec.as_ref(), node.status.as_ref());
+        let [allocatable, capacity] =
+            [status.map(|all| &all.allocatable), status.map(|all| &all.capacity)].map(|list| {
+                let quantities = list.into_iter().flatten().flatten();
+                quantities.map(|(name, size)| (name.clone(), quantity::amount(name, &size.0))).collect()
+            });
+        let handlers = status.into_iter().flat_map(|status| status.runtime_handlers.iter().flatten());
+        // The default handler is listed a second time, with no name.
+        let mut handlers: Vec<_> =
+            handlers.filter_map(|handler| handler.name.clone()).filter(|name| !name.is_empty()).collect();
+        handlers.sort();
+        let state = State {
+            taints: spec.into_iter().flat_map(|spec| spec.taints.iter().flatten()).cloned().map(Taint::from).collect(),
+            is_cordoned: spec.is_some_and(|spec| spec.unschedulable == Some(true)),
+            allocatable,
+            capacity,
+            handlers,
+            dra_devices: Amounts::new(),
+        };
+        let node = Node::from(node);
+        self.states.insert(node.name.clone(), state);
+        self.nodes.insert(node);
+    }
+
+    pub fn add_dra_devices(&mut self, node: &str, driver: &str, count: u64) {
+        if let Some(state) = self.states.get_mut(node) {
+            *state.dra_devices.entry(driver.to_owned()).or_default() += count;
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<Machine<'_>> {
+        Some(Machine { node: self.nodes.get(name)?, state: self.states.get(name)? })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Machine<'_>> {
+        self.states.keys().filter_map(|name| self.get(name))
+    }
+}
+
+/// One node of the fleet.
+#[derive(Clone, Copy, Debug)]
+pub struct Machine<'a> {
+    pub(super) node: &'a Node,
+    pub state: &'a State,
+}
+
+impl<'a> Machine<'a> {
+    pub fn name(self) -> &'a str {
+        &self.node.name
+    }
+
+    pub fn label(self, key: &str) -> Option<&'a str> {
+        self.node.labels.get(key).map(String::as_str)
+    }
+
+    /// Those that keep pods away and do not pass by themselves.
+    pub fn lasting_taints(self) -> impl Iterator<Item = &'a Taint> {
+        self.node.taints.iter().filter(|taint| taint.blocks())
+    }
+
+    /// The GPU resources and DRA drivers that pods can get a GPU from, with how many each has.
+    pub fn gpus(self, policy: &Policy) -> impl Iterator<Item = (&'a str, u64)> {
+        let advertised = self.node.resources.iter().filter(|(name, _)| requests::is_gpu_resource(name, policy));
+        advertised.chain(&self.state.dra_devices).map(|(name, count)| (name.as_str(), *count))
+    }
+
+    /// What it advertises under `nvidia.com` that is not known to be a GPU, or to be none.
+    pub fn unknown_resources(self, policy: &Policy) -> impl Iterator<Item = &'a str> {
+        let names = self.node.resources.keys().map(String::as_str);
+        names.filter(|name| requests::meaning(name, policy) == Some(Meaning::Unknown))
+    }
+
+    /// The label that says that it has an NVIDIA card, whether or not that is advertised.
+    pub fn card_label(self) -> Option<&'static str> {
+        let is_set = |key, start| self.label(key).is_some_and(|value| value.starts_with(start));
+        NVIDIA_CARD_LABELS.iter().find(|(key, start)| is_set(key, *start)).map(|(key, _)| *key)
+    }
+
+    /// Whether it has an NVIDIA card that no pod can get, and that is not kept for virtual machines or switched off.
+    pub fn has_idle_card(self, policy: &Policy) -> bool {
+        // KubeVirt's resources are named after the model, in capitals.
+        let is_for_machines = self.label("nvidia.com/gpu.workload.config").is_some_and(|kind| kind.starts_with("vm-"))
+            || self.unknown_resources(policy).any(|name| name.contains(char::is_uppercase));
+        self.card_label().is_some()
+            && !self.offered_vendors(policy).any(|vendor| vendor == Vendor::Nvidia)
+            && !is_for_machines
+            && self.label("nvidia.com/gpu.deploy.operands") != Some("false")
+    }
+
+    /// Whose GPUs pods can get from it.
+    pub fn offered_vendors(self, policy: &Policy) -> impl Iterator<Item = Vendor> {
+        let advertised = self.node.resources.keys().filter_map(|name| requests::meaning(name, policy)?.vendor());
+        advertised.chain(self.state.dra_devices.keys().filter_map(|driver| requests::class_vendor(driver, policy)))
+    }
+
+    /// Whose GPUs it has, by any sign. A taint counts only where there is no better one.
+    pub fn vendors(self, policy: &Policy) -> Vec<Vendor> {
+        let mut vendors: Vec<_> =
+            self.offered_vendors(policy).chain(self.card_label().map(|_| Vendor::Nvidia)).collect();
+        if vendors.is_empty() {
+            let taints = policy.taints.iter().filter(|ours| self.node.taints.iter().any(|taint| ours.describes(taint)));
+            vendors.extend(taints.map(|taint| taint.vendor.unwrap_or(Vendor::Nvidia)));
+        }
+        vendors
+    }
+
+    pub fn has_gpus(self, policy: &Policy) -> bool {
+        !self.vendors(policy).is_empty()
+    }
+
+    /// False where it reports no handlers at all.
+    pub fn lacks_handler(self, handler: &str) -> bool {
+        let handlers = &self.state.handlers;
+        !handler.is_empty() && !handlers.is_empty() && !handlers.iter().any(|known| known == handler)
+    }
+}
