@@ -1,5 +1,5 @@
 //! `make bench`. Each table compares gpuveil with a floor or a peer in the same run.
-//! `cargo bench --bench speed -- NAME` runs one of them: direct, cluster or check.
+//! `cargo bench --bench speed -- NAME` runs one of them: direct, cluster, check or scan.
 
 #[path = "../../tests/common/mod.rs"]
 mod common;
@@ -7,12 +7,15 @@ mod common;
 mod check;
 mod cluster;
 mod direct;
+mod scan;
 
 use serde_json::{Value, json};
 
 fn main() {
     let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    for (name, run) in [("direct", direct::run as fn()), ("cluster", cluster::run), ("check", check::run)] {
+    for (name, run) in
+        [("direct", direct::run as fn()), ("cluster", cluster::run), ("check", check::run), ("scan", scan::run)]
+    {
         if only.as_ref().is_none_or(|only| only == name) {
             run();
         }

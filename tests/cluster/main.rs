@@ -7,6 +7,7 @@ mod common;
 mod admission;
 mod audit;
 mod corpus;
+mod diagnose;
 mod lookups;
 mod modes;
 mod outage;
