@@ -79,7 +79,7 @@ fn a_cluster_that_cannot_be_asked_gets_one_line() {
 }
 
 #[test]
-fn a_list_goes_on_when_its_snapshot_expires_and_past_a_pod_that_cannot_be_read() {
+fn a_scan_goes_on_past_an_expired_list_an_unreadable_pod_and_a_node_that_joins() {
     fn answer(uri: &Uri) -> (StatusCode, Value) {
         let page = |token: &str, mut pod: Value| {
             pod["metadata"]["namespace"] = "ml".into();
@@ -91,7 +91,10 @@ fn a_list_goes_on_when_its_snapshot_expires_and_past_a_pod_that_cannot_be_read()
             ("/api/v1/pods", None) => page("old", pod("first", &[CPU_APP])),
             ("/api/v1/pods", Some("old")) => (StatusCode::GONE, json!({"code": 410, "metadata": {"continue": "new"}})),
             ("/api/v1/pods", Some("new")) => page("last", huge),
-            ("/api/v1/pods", Some(_)) => page("", pod("last", &[CPU_APP])),
+            ("/api/v1/pods", Some(_)) => page("", pod("last", &[CPU_APP, "nodeName: late"])),
+            ("/api/v1/nodes/late", _) => {
+                (StatusCode::OK, json!({"metadata": {"name": "late"}, "status": {"capacity": {"nvidia.com/gpu": "8"}}}))
+            }
             _ => (StatusCode::OK, json!({"metadata": {}, "items": []})),
         }
     }
@@ -99,8 +102,9 @@ fn a_list_goes_on_when_its_snapshot_expires_and_past_a_pod_that_cannot_be_read()
     let report = scan.json();
     assert_eq!(
         (scan.status, &report["namespaces"][0]["pods"], &report["notSeen"][0]["objects"]),
-        (2, &json!(2), &json!(["ml/huge"]))
+        (1, &json!(2), &json!(["ml/huge"]))
     );
+    assert_eq!(report["workloads"][0]["name"], "last");
 }
 
 #[test]

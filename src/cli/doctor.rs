@@ -14,10 +14,10 @@ use crate::text::{counted, listed, printable};
 
 const EXAMPLES: &str = "\
 Examples:
-  gpuveil doctor                                  the whole cluster
-  gpuveil doctor -n ml                            the same, with only that namespace and its policy
-  gpuveil doctor --suggest > policy.yaml          a GpuPolicy for these nodes
-  gpuveil doctor --policy policy.yaml             would that policy leave a fault?";
+  gpuveil doctor                           the whole cluster
+  gpuveil doctor -n ml                     all nodes, but only that namespace and its policy
+  gpuveil doctor --suggest > policy.yaml   a GpuPolicy for these nodes
+  gpuveil doctor --policy policy.yaml      would that policy leave a fault?";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]

@@ -8,10 +8,10 @@ use clap::Args;
 use super::cluster::{ClusterArguments, Reach, exit_status};
 use super::output::{GREEN, action_label};
 use super::scan;
-use super::screen::{Label, Screen, mode};
+use super::screen::{Label, Screen};
 use crate::diagnose::Standing;
 use crate::diagnose::explain::{self, Explanation, NodeGroup, Placement, PodExplanation, Topic, WorkloadExplanation};
-use crate::engine::{Finding, Role, Seen, Sight};
+use crate::engine::{Certainty, Finding, Role, Seen, Sight};
 use crate::text::{counted, listed};
 
 const EXAMPLES: &str = "\
@@ -47,7 +47,14 @@ pub fn run(Arguments { topic, name, cluster }: &Arguments) -> anyhow::Result<Exi
 
 fn print(screen: &mut Screen, explanation: &Explanation) -> io::Result<()> {
     let Explanation { namespace, policy, .. } = explanation;
-    let setting = format!("gpuveil in this namespace: {}. Policy: {policy}.", mode(explanation.mode));
+    let setting = match explanation.mode {
+        Standing::Enforce => format!("Its namespace enforces the policy {policy:?}."),
+        Standing::Audit => format!("Its namespace only audits, with the policy {policy:?}."),
+        Standing::Disabled => "Its namespace has not opted in to gpuveil.".into(),
+        Standing::Excluded => "Its namespace is excluded from gpuveil.".into(),
+        Standing::NotInstalled => "gpuveil is not installed in this cluster.".into(),
+        Standing::Unknown => "It is not known whether its namespace has opted in to gpuveil.".into(),
+    };
     if let Some(explained) = &explanation.workload {
         workload(screen, explained, &setting)?;
     }
@@ -131,8 +138,14 @@ fn container(screen: &mut Screen, sight: &Sight, has_ended: bool) -> io::Result<
         Seen::Allocation => "and sees no more than that",
         Seen::AllocationHidden => "but its own NVIDIA_VISIBLE_DEVICES hides that, unless the node uses CDI",
         Seen::Allowed => "and the policy lets it see every GPU of its node",
-        Seen::More if sight.holds.is_empty() => "but can see those of its node",
-        Seen::More => "but can see more",
+        Seen::More => {
+            match (sight.holds.is_empty(), sight.leaks.iter().any(|leak| leak.certainty == Certainty::Certain)) {
+                (true, true) => "but sees those of its node",
+                (true, false) => "but may see those of its node",
+                (false, true) => "but sees more",
+                (false, false) => "but may see more",
+            }
+        }
         Seen::Unknown => "and what it sees depends on an object that could not be read",
     };
     screen.say(2, format_args!("{:?}{remarks} holds {holds}, {sees}.", sight.name))?;
@@ -164,10 +177,9 @@ fn group(screen: &mut Screen, NodeGroup { nodes, causes, holders }: &NodeGroup) 
             "Taints, selectors and free resources allow it.",
         )?;
     }
-    causes.iter().try_for_each(|cause| screen.problem(4, cause))?;
     if !holders.is_empty() {
         let pods = holders.iter().map(|holder| format!("{}/{} ({})", holder.namespace, holder.pod, holder.count));
-        screen.say(4, format_args!("The GPUs are held by {}.", listed(pods, MOST_HOLDERS)))?;
+        screen.say(4, format_args!("GPUs are held by {}.", listed(pods, MOST_HOLDERS)))?;
     }
-    Ok(())
+    causes.iter().try_for_each(|cause| screen.problem(4, cause))
 }

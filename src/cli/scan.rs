@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::cluster::{ClusterArguments, Reach, exit_status};
 use super::output::{CYAN, RED, YELLOW};
-use super::screen::{Label, Screen, mode};
+use super::screen::{Label, Screen};
 use crate::diagnose::scan::{self, Apart, Exposed, NamespaceSummary, Report};
 use crate::engine::{Certainty, Leak, Route, Rule};
 use crate::text::{counted, listed};
@@ -56,6 +56,7 @@ fn print(screen: &mut Screen, report: &Report) -> io::Result<()> {
         by_certainty.iter().map(|(certainty, count)| format!("{count} {}", <&str>::from(certainty))).collect();
     screen.section(match report.workloads.len() as u64 {
         0 if report.not_seen.may_hide_findings() => "No leak was found, but not everything could be checked.".into(),
+        0 if report.namespace.is_some() => format!("No leak was found in {place}. To scan all, add -A."),
         0 => "No leak was found.".into(),
         count => format!("Leaks in {}: {}.", counted(count, "workload"), counts.join(", ")),
     })
@@ -128,9 +129,13 @@ fn namespaces(screen: &mut Screen, summaries: &[NamespaceSummary]) -> io::Result
             false if counts.is_empty() => vec!["0".to_owned()],
             false => counts.iter().map(|(rule, count)| format!("{count} {}", rule.id())).collect(),
         };
-        let [name, mode, pods, leaking] =
-            [summary.name.clone(), mode(summary.mode), summary.pods.to_string(), summary.leaking.to_string()]
-                .map(|cell| vec![cell]);
+        let [name, mode, pods, leaking] = [
+            summary.name.clone(),
+            <&str>::from(summary.mode).replace('-', " "),
+            summary.pods.to_string(),
+            summary.leaking.to_string(),
+        ]
+        .map(|cell| vec![cell]);
         [name, mode, pods, leaking, by_rule(&summary.changes), by_rule(&summary.denials)]
     });
     screen.table(["NAMESPACE", "MODE", "PODS", "LEAKING", "ENFORCE WOULD CHANGE", "ENFORCE WOULD DENY"], rows)?;

@@ -8,7 +8,7 @@ use comfy_table::{ContentArrangement, Table, presets};
 use textwrap::{Options, WordSplitter};
 
 use super::output::{BOLD, CYAN, Paint, YELLOW};
-use crate::diagnose::{Gaps, Problem, Standing};
+use crate::diagnose::{Gaps, Problem};
 use crate::text::{listed, printable};
 
 pub struct Screen {
@@ -108,9 +108,4 @@ impl Screen {
         gaps.iter()
             .try_for_each(|gap| self.labelled(label, format!("{} {}", gap.message, listed(&gap.objects, 5)).trim_end()))
     }
-}
-
-/// A mode in a table's cell or after a colon.
-pub fn mode(standing: Standing) -> String {
-    <&str>::from(standing).replace('-', " ")
 }

@@ -64,11 +64,18 @@ impl Reader {
         for path in &kind.paths {
             match self.page(kind, path, None).await {
                 Err(error) if error.has_code(404) && kind.is_optional => {}
+                // Rights are checked first, so a refusal does not mean that the API is there.
+                Err(error) if error.has_code(403) && kind.is_optional && self.lacks_api_of(path).await => {}
                 Err(error) if error.has_code(404) => return Err(self.unreadable()),
                 page => return Ok(Some((path, page?))),
             }
         }
         Ok(None)
+    }
+
+    async fn lacks_api_of(&self, path: &str) -> bool {
+        let version = path.trim_start_matches("/apis/").rsplit_once('/').map_or("", |(version, _)| version);
+        self.run(self.client.list_api_group_resources(version)).await.is_err_and(|error| error.has_code(404))
     }
 
     async fn page(&self, kind: &Kind, path: &str, token: Option<String>) -> Result<String, ReadError> {

@@ -51,8 +51,13 @@ impl Component {
     fn of_container(container: &Container) -> Option<Self> {
         let image = container.image.split('@').next()?;
         let repository = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(start, _)| start);
-        let ends_it =
-            |end: &&str| repository.strip_suffix(end).is_some_and(|start| start.is_empty() || start.ends_with('/'));
+        // A mirror may rename an image, and NVIDIA's charts name the container after it: `nvidia-dcgm-ctr`.
+        let name = container.name.trim_end_matches("-ctr");
+        let renamed = name.strip_prefix("nvidia-").map(|rest| format!("nvidia/{rest}")).unwrap_or_default();
+        let ends_it = |end: &&str| {
+            let starts = [repository, name, &renamed].map(|text| text.strip_suffix(end));
+            starts.into_iter().flatten().any(|start| start.is_empty() || start.ends_with('/'))
+        };
         let &(part, vendor, _) = IMAGES.iter().find(|(.., ends)| ends.iter().any(ends_it))?;
         // These two run from the device plugin's image.
         let part = match part {

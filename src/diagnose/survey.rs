@@ -43,6 +43,10 @@ pub struct Tenancy {
 }
 
 impl Tenancy {
+    pub fn is_opted_in(&self) -> bool {
+        matches!(self.standing, Standing::Enforce | Standing::Audit)
+    }
+
     /// By the install, or, where none is seen, by the chart's defaults.
     pub fn is_excluded(&self, name: &str) -> bool {
         match self.standing {
@@ -152,6 +156,11 @@ impl Survey {
 
     pub fn tenancy(&self, namespace: &str) -> &Tenancy {
         self.namespaces.as_ref().and_then(|all| all.get(namespace)).unwrap_or(&self.default)
+    }
+
+    /// That of the one namespace that was asked about, or else the default.
+    pub fn tenancy_in_view(&self, namespace: Option<&str>) -> &Tenancy {
+        namespace.map_or(&self.default, |name| self.tenancy(name))
     }
 
     pub fn tenancies(&self) -> impl Iterator<Item = (&String, &Tenancy)> {

@@ -80,6 +80,10 @@ impl<'a> Fit<'a> {
         Self { subject, needs, needs_unnamed_gpu }
     }
 
+    pub fn is_gpu_pod(&self) -> bool {
+        self.subject.is_gpu_pod()
+    }
+
     /// The resources that a node must advertise.
     pub fn needs(&self) -> impl Iterator<Item = &'a str> {
         self.needs.iter().map(|(name, _)| *name)
@@ -90,7 +94,7 @@ impl<'a> Fit<'a> {
         let mut obstacles: Vec<_> = self.shortages(machine, used).chain(self.taints(machine)).collect();
         obstacles.extend(self.selection(machine));
         obstacles.extend(self.missing_handler(machine));
-        if self.needs_unnamed_gpu && machine.gpus(self.subject.policy).next().is_none() {
+        if self.needs_unnamed_gpu && !machine.has_gpus(self.subject.policy) {
             obstacles.push(Obstacle::NoGpu);
         }
         obstacles.sort();

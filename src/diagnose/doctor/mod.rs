@@ -16,6 +16,7 @@ pub use pools::Pool;
 pub use suggest::{Suggestion, suggest};
 
 use super::registration::Registration;
+use super::stack::Part;
 use super::survey::Survey;
 use super::{Error, Gaps, Inquiry, Problem};
 use crate::cluster::{Kind, UnlessForbidden};
@@ -44,7 +45,7 @@ struct Patient<'a> {
 
 impl<'a> Patient<'a> {
     fn new(survey: &'a Survey, namespace: Option<&str>) -> Self {
-        let first = survey.tenancy(namespace.unwrap_or_default());
+        let first = survey.tenancy_in_view(namespace);
         let mut policies = vec![(first.policy_name.as_str(), &*first.policy)];
         for (_, tenancy) in survey.tenancies().filter(|(_, tenancy)| tenancy.policy_trouble.is_none()) {
             if !policies.iter().any(|(name, _)| *name == tenancy.policy_name) {
@@ -80,12 +81,18 @@ pub async fn run(inquiry: &Inquiry) -> Result<Report, Error> {
     let mut agents = Vec::new();
     let daemon_sets = Kind::of::<DaemonSet>(None);
     let listed = reader.each(&daemon_sets, |object| agents.extend(agents::Agent::recognize(object))).await;
-    if listed.unless_forbidden()?.is_none() {
+    let is_stack_known = listed.unless_forbidden()?.is_some();
+    if !is_stack_known {
         report.not_seen.blind("You may not list the DaemonSets of all namespaces, so the GPU stack was not checked.");
     }
 
     install::check(reader, &survey, &mut report).await?;
-    nodes::check(&patient, &mut report);
+    // A node whose GPUs are in ResourceSlices that cannot be read looks as if it offered none.
+    let may_use_dra = !is_stack_known || agents.iter().any(|agent| agent.component.part == Part::DraDriver);
+    if survey.dra_pools.is_some() || !may_use_dra {
+        nodes::check_cards(&patient, &mut report);
+    }
+    nodes::check_taints(&patient, &mut report);
     agents::check(&patient, &agents, &mut report);
     runtime::check(&patient, &agents, &mut report);
     labels::check(&survey, &mut report);

@@ -9,21 +9,24 @@ use crate::engine::Machine;
 use crate::pod::Taint;
 use crate::text::{Quoted, counted, listed};
 
-pub fn check(patient: &Patient, report: &mut Report) {
-    idle_cards(patient, report);
+pub fn check_taints(patient: &Patient, report: &mut Report) {
     report.faults.extend(untainted(patient));
-    let is_listed = |taint: &Taint| patient.policies.iter().any(|(_, policy)| policy.lists(taint));
-    for found in taints_of_gpu_nodes(patient).into_iter().filter(|found| !is_listed(found.taint)) {
+    for found in taints_of_gpu_nodes(patient) {
         let taint = found.taint;
-        if found.reserves_gpus {
-            report.faults.push(Problem::on_nodes(
-                "unlisted-taint",
-                &found.nodes,
-                &format!(
-                    "GPU nodes have the taint {taint}, which the policy lacks, so GPU pods get no toleration for it."
-                ),
-                "Apply the policy from: gpuveil doctor --suggest",
-            ));
+        if patient.policies.iter().any(|(_, policy)| policy.lists(taint)) {
+            // Another policy has it, which may be how those nodes are kept for some namespaces.
+            let lacking = patient.survey.tenancies().filter(|(_, one)| one.is_opted_in() && !one.policy.lists(taint));
+            let namespaces = listed(lacking.map(|(name, _)| name), 3);
+            if !namespaces.is_empty() {
+                report
+                    .notes
+                    .push(format!("GPU pods in {namespaces} get no toleration for {taint}: their policy lacks it."));
+            }
+        } else if found.reserves_gpus {
+            let cause =
+                format!("The policy lacks the taint {taint} of GPU nodes, so GPU pods get no toleration for it.");
+            let fix = "Apply the policy from: gpuveil doctor --suggest";
+            report.faults.push(Problem::on_nodes("unlisted-taint", &found.nodes, &cause, fix));
         } else {
             report.notes.push(found.note());
         }
@@ -99,7 +102,7 @@ fn untainted(patient: &Patient) -> Option<Problem> {
     ))
 }
 
-fn idle_cards(patient: &Patient, report: &mut Report) {
+pub fn check_cards(patient: &Patient, report: &mut Report) {
     let mut idle: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for machine in &patient.gpu_nodes {
         if patient.policies.iter().all(|(_, policy)| machine.has_idle_card(policy)) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::diagnose::survey::{Survey, Tenancy};
 use crate::diagnose::taints::{Purpose, toleration_for};
 use crate::diagnose::{Problem, Standing};
-use crate::engine::{self, Machine, Obstacle};
+use crate::engine::{self, Fit, Machine, Obstacle};
 use crate::pod::quantity::spell;
 use crate::pod::{PodSpec, Scheduling, Taint};
 use crate::policy::Policy;
@@ -55,25 +55,30 @@ pub fn unadvertised<'a>(survey: &Survey, needs: impl Iterator<Item = &'a str>, p
 }
 
 /// The cause reads after the names of the nodes. One that is no mistake has no fix.
-pub fn of_obstacle(obstacle: &Obstacle, tenancy: &Tenancy) -> Problem {
+pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, tenancy: &Tenancy) -> Problem {
     match *obstacle {
         Obstacle::InUse { resource: "pods", .. } => {
             Problem::new("in-use", "There is no room for one more pod.", "Wait for a pod to end, or add a node.")
         }
         Obstacle::InUse { resource, needed } => Problem::new(
             "in-use",
-            format!("Too much {resource} is in use to leave the {} that the pod needs.", spell(resource, needed)),
+            format!(
+                "The pod needs {} of {resource}, and other pods leave less than that free.",
+                spell(resource, needed)
+            ),
             "Wait for other pods to end, stop some, or add a node.",
         ),
-        Obstacle::Taint { taint, ref near_miss } => untolerated(taint, near_miss.as_deref(), tenancy),
+        Obstacle::Taint { taint, ref near_miss } => untolerated(taint, near_miss.as_deref(), fit, tenancy),
         Obstacle::PassingTaint(taint) => Problem::new(
             "node-not-ready",
             format!("The taint {taint} marks a node that is starting, unwell or leaving."),
             "Wait. If it lasts, see the conditions in: kubectl describe node",
         ),
-        Obstacle::Cordoned => {
-            Problem::new("cordoned", "Cordoned.", "When the work on it is done: kubectl uncordon NODE")
-        }
+        Obstacle::Cordoned => Problem::new(
+            "cordoned",
+            "Scheduling is turned off by a cordon.",
+            "When maintenance is over: kubectl uncordon NODE",
+        ),
         Obstacle::Selector { key, wanted, found } => {
             let found =
                 found.map_or("there is no such label".into(), |value| format!("the label is {}", Quoted(value)));
@@ -111,29 +116,27 @@ pub fn of_obstacle(obstacle: &Obstacle, tenancy: &Tenancy) -> Problem {
     }
 }
 
-fn untolerated(taint: &Taint, near_miss: Option<&str>, tenancy: &Tenancy) -> Problem {
-    let toleration = toleration_for(taint);
-    let (id, cause, own_fix) = match near_miss {
-        Some(difference) => (
-            "toleration-mismatch",
-            format!("The taint is {taint}, but the pod's toleration has the {difference}."),
-            format!("Change the toleration to {toleration}."),
-        ),
-        None => (
-            "taint",
-            format!("The pod does not tolerate the taint {taint}."),
-            format!("Add the toleration {toleration}."),
-        ),
+fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &Fit, tenancy: &Tenancy) -> Problem {
+    let (id, cause) = match near_miss {
+        Some(difference) => {
+            ("toleration-mismatch", format!("The taint is {taint}, but the pod's toleration has the {difference}."))
+        }
+        None => ("taint", format!("The pod does not tolerate the taint {taint}.")),
     };
+    let own_fix = format!("Add the toleration {}.", toleration_for(taint));
     let is_listed = tenancy.policy.lists(taint);
     let fix = match Purpose::of(taint) {
+        purpose if !fit.is_gpu_pod() && (is_listed || purpose == Purpose::Gpu) => {
+            "That keeps out pods that request no GPU. If this one needs a GPU, request it.".into()
+        }
         _ if is_listed && tenancy.standing == Standing::Enforce => {
-            "If the pod needs a GPU, create it again with a request for one: gpuveil adds the toleration.".into()
+            format!("{own_fix} Or create the pod again: gpuveil adds it to new GPU pods here.")
         }
         _ if is_listed => format!("{own_fix} In an enforcing namespace gpuveil does that for every new GPU pod."),
         Purpose::ControlPlane => String::new(),
         Purpose::Repair => "That takes the node out of service. Wait, or ask your cluster admin.".into(),
         Purpose::Spot => format!("{own_fix} The pod may then be stopped at any time."),
+        _ if !fit.is_gpu_pod() => own_fix,
         Purpose::Gpu | Purpose::Unknown => {
             format!("{own_fix} If it is meant for all GPU pods, list it in the GpuPolicy: gpuveil doctor --suggest")
         }

@@ -68,7 +68,7 @@ pub async fn explain(
     groups.sort_by_key(|(obstacles, _)| (obstacles.iter().any(Obstacle::is_wrong_kind_of_node), obstacles.len()));
     let groups = groups.into_iter().map(|(obstacles, machines)| NodeGroup {
         nodes: machines.iter().map(|machine| machine.name().to_owned()).collect(),
-        causes: obstacles.iter().map(|obstacle| causes::of_obstacle(obstacle, tenancy)).collect(),
+        causes: obstacles.iter().map(|obstacle| causes::of_obstacle(obstacle, fit, tenancy)).collect(),
         holders: holders(&obstacles, &machines, &usage),
     });
     let fits = Some(is_schedulable).filter(|fits| !fits || not_checked.is_empty());

@@ -80,7 +80,7 @@ pub async fn explain(context: &mut Context<'_>, object: &Value) -> Result<PodExp
     explanation.causes.extend(causes::missing_class(survey, &pod.spec));
     if node.is_some() {
         let obstacle = machine.and_then(|machine| fit.missing_handler(machine));
-        explanation.causes.extend(obstacle.map(|obstacle| causes::of_obstacle(&obstacle, tenancy)));
+        explanation.causes.extend(obstacle.map(|obstacle| causes::of_obstacle(&obstacle, &fit, tenancy)));
         explanation.reported = events::last_warning(context, object, |reason| reason != "FailedScheduling").await?;
     } else {
         explanation.reported = condition(object, "PodScheduled")["message"].as_str().map(str::to_owned);

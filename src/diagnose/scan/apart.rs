@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use crate::diagnose::Standing;
 use crate::diagnose::stack::Component;
 use crate::diagnose::survey::Tenancy;
 use crate::engine::{Creator, Leak, Route};
@@ -23,9 +22,8 @@ pub enum Apart {
 /// An image or a namespace alone excuses only what is no request for GPUs. The rest takes a node agent.
 pub fn reason<'a>(pod: &Pod, tenancy: &Tenancy, mut leaks: impl Iterator<Item = &'a Leak>) -> Option<Apart> {
     let namespace = &*pod.metadata.namespace;
-    let is_opted_in = matches!(tenancy.standing, Standing::Enforce | Standing::Audit);
     let is_system = tenancy.is_excluded(namespace)
-        || (!is_opted_in && PLATFORM_NAMESPACES.iter().any(|start| namespace.starts_with(start)));
+        || (!tenancy.is_opted_in() && PLATFORM_NAMESPACES.iter().any(|start| namespace.starts_with(start)));
     let reason = Component::of(&pod.spec).map(|_| Apart::GpuStack).or(is_system.then_some(Apart::System))?;
     // The GPU Operator's ClusterPolicy owns the pods that validate each node.
     let is_agent = Creator::of_stored(pod) != Creator::Anyone || pod.metadata.is_owned_by("ClusterPolicy");

@@ -80,8 +80,8 @@ pub fn sights(pod: &Pod, host: Host, policy: &Policy, facts: Facts, sources: &So
     let subject = Subject::new(&Question::running(pod), policy, facts);
     let vendors = host.vendors(policy);
     let has_nvidia = vendors.contains(&Vendor::Nvidia);
-    let viewer =
-        Viewer { subject: &subject, host, doubt: matches!(host, Host::Unknown).then_some(Condition::NodeHasGpus) };
+    let is_on_gpu_node = !matches!(host, Host::Unknown) || subject.holding(Holding::Nvidia).next().is_some();
+    let viewer = Viewer { subject: &subject, host, doubt: (!is_on_gpu_node).then_some(Condition::NodeHasGpus) };
     let by_spec = viewer.leaks_by_spec(has_nvidia);
     let sights = subject.members.iter().zip(by_spec).map(|(member, mut leaks)| {
         let mut sees = if member.has_gpu() { Seen::Allocation } else { Seen::Hidden };
@@ -176,18 +176,14 @@ impl Viewer<'_> {
         let why = if is_allocated { "which overrides its allocation" } else { "though no GPU is allocated" };
         let value = devices.is_none().then_some(Condition::ValueNamesGpus);
         let node = if is_allocated { Some(Condition::AllocatedWithoutCdi) } else { runtime };
-        let doubt = self.doubt.filter(|_| !is_allocated);
-        Some(Leak::new(route, format!("{how}, {why}"), [doubt, value, node]))
+        Some(Leak::new(route, format!("{how}, {why}"), [self.doubt, value, node]))
     }
 
     fn unbacked_request<'m>(&self, member: &Member<'m>) -> Option<&'m str> {
-        // DRA can stand behind a resource name that the node does not advertise.
-        match self.host {
-            Host::Known(machine) if machine.state.dra_devices.is_empty() => {
-                unbacked_request::lacking(member, machine.node)
-            }
-            _ => None,
-        }
+        let Host::Known(Machine { node, state }) = self.host else { return None };
+        // A kubelet keeps the name, at zero, while its device plugin is away. And DRA can stand behind a name.
+        unbacked_request::lacking(member, node)
+            .filter(|name| !state.capacity.contains_key(*name) && state.dra_devices.is_empty())
     }
 
     /// Then there is nothing more to see.

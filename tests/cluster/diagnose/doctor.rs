@@ -44,6 +44,9 @@ fn doctor_finds_each_fault_of_nodes_and_the_stack_and_none_in_a_healthy_cluster(
         cluster.machine(name, &[EIGHT_GPUS, NVIDIA_TAINT, BOTH_HANDLERS, "labels: {karpenter.sh/nodepool: a100}"]);
     }
     cluster.daemon_set("kube-system", "plugin", &[&image(PLUGIN_IMAGE, &[PRIVILEGED]), TOLERATING]);
+    cluster.daemon_set("kube-system", "mirrored", &["containers: [{name: nvidia-dcgm-ctr, image: copy}]"]);
+    assert_eq!(faults(&cluster), ["stack-not-tolerating a100-1 a100-2"]);
+    delete("/apis/apps/v1/namespaces/kube-system/daemonsets/mirrored");
     cluster.daemon_set("kube-system", "amd", &[&image("rocm/k8s-device-plugin", &[])]);
     cluster.daemon_set("kube-system", "logs", &[&image("fluent-bit", &[])]);
     cluster.running("default", "a100-1", pod("train", &[&app(&["resources: {limits: {nvidia.com/gpu: 3}}"])]));

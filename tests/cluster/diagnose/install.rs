@@ -40,6 +40,17 @@ fn doctor_finds_each_fault_of_the_install_and_none_in_a_healthy_one() {
     cluster.apply(policy("default", &yaml("allowUnrequested: [{images: ['nvidia/dcgm-exporter:*']}]")));
     assert_eq!(faults(&cluster), NONE);
 
+    // A taint that one namespace's policy has may be kept from the others on purpose.
+    cluster.machine("aks-1", &[EIGHT_GPUS, "taints: [{key: sku, value: gpu, effect: NoSchedule}]"]);
+    cluster.run("kubectl apply -f policies/aks.yaml", "").succeeded();
+    assert_eq!(faults(&cluster), ["unlisted-taint aks-1"]);
+    cluster.namespace("azure", "", "aks");
+    assert_contains(
+        &cluster.gpuveil("doctor").succeeded().stdout,
+        "GPU pods in audit and enforce get no toleration for sku=gpu",
+    );
+    delete("/api/v1/nodes/aks-1");
+
     // As a policy from a newer release would be.
     let crd = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/gpupolicies.gpuveil.io";
     let anything = "{type: object, x-kubernetes-preserve-unknown-fields: true}";

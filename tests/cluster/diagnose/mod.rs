@@ -2,6 +2,7 @@
 
 mod doctor;
 mod explain;
+mod generated;
 mod install;
 mod rights;
 mod scan;

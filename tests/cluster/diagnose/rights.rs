@@ -42,6 +42,7 @@ fn commands_do_what_their_user_may_and_say_what_they_could_not_see() {
     grant("", "pods", &pods("default"));
     fails("scan -A", "at the cluster scope");
     is_unsure("scan", &["may not list nodes", "these Secrets", "default/keys", "not everything could be checked"]);
+    assert!(!tenant("scan").stdout.contains("GpuPolicies"), "this cluster has no such kind to miss");
     is_unsure("explain train", &["depends on an object that could not be read"]);
     is_unsure("explain waiting", &["may not list nodes"]);
     is_unsure("doctor", &["may not list nodes", "DaemonSets", "not everything could be checked"]);

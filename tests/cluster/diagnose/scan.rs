@@ -27,6 +27,7 @@ fn plant_healthy_pods(cluster: &ControlPlane) {
     cluster.machine("gpu-2", &[EIGHT_GPUS, NVIDIA_TAINT]);
     cluster.machine("amd-1", &["resources: {amd.com/gpu: 4}"]);
     cluster.machine("cpu-1", &[]);
+    cluster.machine("restarting", &["resources: {nvidia.com/gpu: 0}", NVIDIA_TAINT]);
     for (name, data) in [
         ("plain", "{MODE: fast}"),
         ("void", "{NVIDIA_VISIBLE_DEVICES: void}"),
@@ -56,6 +57,8 @@ fn plant_healthy_pods(cluster: &ControlPlane) {
         ("gpu-2", pod("whole-node", &[&app(&[PRIVILEGED, ALL, "resources: {limits: {nvidia.com/gpu: 8}}"])])),
         ("amd-1", pod("on-amd", &[&app(&[ALL])])),
         ("cpu-1", pod("on-cpu", &[&app(&[ALL, PRIVILEGED])])),
+        ("gone", pod("orphan", &[&app(&[ALL, PRIVILEGED])])),
+        ("restarting", pod("allocated", &[&app(&[ONE_GPU])])),
         ("gpu-1", pod("done", &[&app(&[ALL])])),
         ("gpu-1", pod("initialised", &["initContainers: [{name: setup, image: cuda}]", &app(&[ONE_GPU])])),
     ] {
