@@ -50,13 +50,11 @@ fn print_suggestion(screen: &mut Screen, suggestion: &Suggestion) -> io::Result<
 }
 
 fn print(screen: &mut Screen, report: &Report) -> io::Result<()> {
-    screen.heading("GPU node pools")?;
+    screen.heading("GPU node pools, with their taints and runtime handlers")?;
     match report.pools.as_deref() {
         None => screen.say(2, "Unknown.")?,
         Some([]) => screen.say(2, "No node has a GPU.")?,
-        Some(pools) => {
-            screen.table(["POOL", "NODES", "GPUS IN USE", "TAINTS", "RUNTIME HANDLERS"], pools.iter().map(row))?
-        }
+        Some(pools) => screen.table(["POOL", "NODES", "GPUS IN USE", "TAINTS", "HANDLERS"], pools.iter().map(row))?,
     }
     for fault in &report.faults {
         screen.gap()?;
@@ -91,6 +89,6 @@ fn row(pool: &Pool) -> [Vec<String>; 5] {
         vec![pool.nodes.len().to_string()],
         or(gpus.collect(), "none advertised"),
         or(pool.taints.clone(), "none"),
-        vec![or(pool.runtime_handlers.clone(), "not reported").join(", ")],
+        or(pool.runtime_handlers.clone(), "not reported"),
     ]
 }

@@ -118,8 +118,12 @@ fn pod(screen: &mut Screen, explained: &PodExplanation, standing: Standing) -> i
     }
     findings.iter().try_for_each(|found| finding(screen, found))?;
 
-    if !causes.is_empty() || reported.is_some() || explained.placement.is_some() {
+    let is_pending = explained.phase == "Pending";
+    if is_pending || reported.is_some() {
         screen.section(format_args!("Why it is {}", explained.phase))?;
+    }
+    if is_pending && causes.is_empty() && reported.is_none() && explained.placement.is_none() {
+        screen.say(2, "No cause was found. A pod is also Pending while its images are pulled.")?;
     }
     causes.iter().try_for_each(|cause| screen.problem(2, cause))?;
     explained.placement.iter().try_for_each(|found| placement(screen, found))?;

@@ -111,9 +111,8 @@ fn set_apart(screen: &mut Screen, workloads: &[Exposed]) -> io::Result<()> {
             Some(Apart::System) | None => "system",
         };
         let routes: BTreeSet<_> = exposed.leaks.iter().map(|found| found.leak.route).collect();
-        let routes: Vec<&str> = routes.into_iter().map(Into::into).collect();
-        [exposed.workload.to_string(), exposed.pods.len().to_string(), reason.into(), routes.join(", ")]
-            .map(|cell| vec![cell])
+        let routes = routes.into_iter().map(|route| <&str>::from(route).to_owned()).collect();
+        [vec![exposed.workload.to_string()], vec![exposed.pods.len().to_string()], vec![reason.into()], routes]
     });
     screen.table(["WORKLOAD", "PODS", "WHY", "ROUTES"], rows)
 }
@@ -122,7 +121,7 @@ fn namespaces(screen: &mut Screen, summaries: &[NamespaceSummary]) -> io::Result
     if summaries.is_empty() {
         return Ok(());
     }
-    screen.section("Namespaces, in numbers of pods")?;
+    screen.section("Namespaces, and how many of their pods enforce would change or deny")?;
     let rows = summaries.iter().map(|summary| {
         let by_rule = |counts: &BTreeMap<Rule, u64>| match summary.is_out_of_reach {
             true => vec!["-".to_owned()],
@@ -138,7 +137,7 @@ fn namespaces(screen: &mut Screen, summaries: &[NamespaceSummary]) -> io::Result
         .map(|cell| vec![cell]);
         [name, mode, pods, leaking, by_rule(&summary.changes), by_rule(&summary.denials)]
     });
-    screen.table(["NAMESPACE", "MODE", "PODS", "LEAKING", "ENFORCE WOULD CHANGE", "ENFORCE WOULD DENY"], rows)?;
+    screen.table(["NAMESPACE", "MODE", "PODS", "LEAKING", "WOULD CHANGE", "WOULD DENY"], rows)?;
 
     if summaries.iter().any(|summary| summary.need_restart.len() + summary.need_fix_and_restart.len() > 0) {
         screen.section("Pods that predate the opt-in, and keep their GPUs until they are replaced")?;

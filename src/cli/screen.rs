@@ -4,12 +4,15 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use anstyle::Style;
-use comfy_table::{ContentArrangement, Table, presets};
+use comfy_table::ColumnConstraint::{ContentWidth, LowerBoundary};
+use comfy_table::{ContentArrangement, Table, Width, presets};
 use textwrap::{Options, WordSplitter};
 
 use super::output::{BOLD, CYAN, Paint, YELLOW};
 use crate::diagnose::{Gaps, Problem};
 use crate::text::{listed, printable};
+
+const NARROWEST_FOLD: Width = Width::Fixed(10);
 
 pub struct Screen {
     pub out: BufWriter<StdoutLock<'static>>,
@@ -76,7 +79,7 @@ impl Screen {
             .collect()
     }
 
-    /// Each cell is a list of lines.
+    /// Each cell is a list of lines. Where the table is too wide, only the first column is folded.
     pub fn table<const N: usize>(
         &mut self,
         header: [&str; N],
@@ -87,7 +90,14 @@ impl Screen {
         table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
         let cell = |lines: Vec<String>| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
         table.set_header(header).add_rows(rows.map(|row| row.map(cell)));
-        table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+        for column in table.column_iter_mut() {
+            let is_folded = column.index == 0;
+            column.set_padding((0, 2)).set_constraint(if is_folded {
+                LowerBoundary(NARROWEST_FOLD)
+            } else {
+                ContentWidth
+            });
+        }
         table.lines().try_for_each(|line| writeln!(self.out, "  {}", line.trim_end()))
     }
 
