@@ -11,6 +11,7 @@ mod latency;
 mod measure;
 mod memory;
 mod scale;
+mod scan;
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
@@ -22,6 +23,7 @@ fn main() {
         ("burst", memory::burst),
         ("soak", memory::soak),
         ("check", check::run),
+        ("scan", scan::run),
     ];
     for (name, run) in tables {
         if only.is_empty() || only.iter().any(|only| only == name) {

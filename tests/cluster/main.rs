@@ -9,6 +9,7 @@ mod audit;
 mod certificates;
 mod chart;
 mod corpus;
+mod diagnose;
 mod lookups;
 mod modes;
 mod monitoring;
