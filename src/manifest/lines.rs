@@ -23,8 +23,12 @@ impl Lines {
         self.children.extend(other.children);
     }
 
-    /// Ends a mapping.
-    pub(super) fn sort(&mut self) {
+    pub(super) fn end_list(&mut self) {
+        self.children.shrink_to_fit();
+    }
+
+    pub(super) fn end_mapping(&mut self) {
+        self.children.shrink_to_fit();
         self.children.sort_by(|a, b| a.0.cmp(&b.0));
     }
 

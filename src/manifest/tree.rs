@@ -111,7 +111,11 @@ impl<'t> Reader<'t, '_> {
         let (mut items, mut tree) = (Vec::new(), Tree::collection(line));
         loop {
             match self.next()? {
-                (Event::SequenceEnd { .. }, _) => return Ok(Tree { value: items.into(), ..tree }),
+                (Event::SequenceEnd { .. }, _) => {
+                    items.shrink_to_fit();
+                    tree.lines.end_list();
+                    return Ok(Tree { value: Value::Array(items), ..tree });
+                }
                 (event, line) => {
                     let item = self.node(event, line, depth + 1)?;
                     tree.weigh(&item);
@@ -123,12 +127,15 @@ impl<'t> Reader<'t, '_> {
     }
 
     fn mapping(&mut self, line: u32, depth: usize) -> Result<Tree, SyntaxError> {
-        let (mut fields, mut tree) = (Map::new(), Tree::collection(line));
+        let (mut fields, mut tree) = (Vec::new(), Tree::collection(line));
         loop {
             let (event, line) = self.next()?;
             if matches!(event, Event::MappingEnd { .. }) {
-                tree.lines.sort();
-                return Ok(Tree { value: fields.into(), ..tree });
+                tree.lines.end_mapping();
+                // Made at its final size, which halves its memory. Of duplicate keys the last wins.
+                let mut mapping = Map::with_capacity(fields.len());
+                mapping.extend(fields);
+                return Ok(Tree { value: mapping.into(), ..tree });
             }
             let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
             let key = match self.node(event, line, depth + 1)?.value {
@@ -146,7 +153,7 @@ impl<'t> Reader<'t, '_> {
             } else {
                 field.lines.line = line;
                 tree.lines.push(&key, field.lines);
-                fields.insert(key, field.value);
+                fields.push((key, field.value));
             }
         }
     }
@@ -154,7 +161,7 @@ impl<'t> Reader<'t, '_> {
 
 /// As in kubectl, merged keys overwrite those written above the `<<`, and the first of several sources wins.
 fn merge(
-    fields: &mut Map<String, Value>,
+    fields: &mut Vec<(String, Value)>,
     lines: &mut Lines,
     source: Value,
     source_lines: Lines,
