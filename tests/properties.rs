@@ -218,8 +218,11 @@ proptest! {
 
     #[test]
     fn the_carry_over_applies_to_any_update(new in pods(), old in pods()) {
-        let carried = patched(&new, &json!(engine::carry_over(&new["spec"], &old["spec"])));
-        prop_assert_eq!(engine::carry_over(&carried["spec"], &old["spec"]), []);
+        let carry_over = |new: &Value| {
+            let [new, old] = [new, &old].map(Value::to_string);
+            engine::carry_over(&serde_json::from_str(&new).unwrap(), &serde_json::from_str(&old).unwrap())
+        };
+        prop_assert_eq!(carry_over(&patched(&new, &json!(carry_over(&new)))), []);
     }
 
     #[test]

@@ -38,7 +38,7 @@ pub fn in_turns<T, const N: usize>(rounds: usize, variants: [T; N], mut work: im
 
 /// Calls `work` with each number below `count`, from a few threads.
 pub fn in_parallel(count: usize, work: impl Fn(usize) + Sync) {
-    const THREADS: usize = 3;
+    const THREADS: usize = 8;
     thread::scope(|scope| {
         for first in 0..THREADS {
             let work = &work;

@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use crate::common::control_plane::{ADMIN, ControlPlane};
 use crate::common::{GPUVEIL, items};
-use crate::{median, sized_pod};
+use crate::inputs::sized_pod;
+use crate::measure::{in_parallel, median};
 
 const PODS: usize = 50_000;
 const NODES: usize = 2000;
 const NAMESPACES: usize = 100;
 const REPLICAS: usize = 10;
-const WRITERS: usize = 8;
 const ROUNDS: usize = 3;
 
 fn node(number: usize) -> Value {
@@ -38,15 +38,6 @@ fn pod(number: usize) -> (String, Value) {
         pod["spec"]["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": format!("web-{workload}")}}]);
     }
     (format!("team-{}", workload % NAMESPACES), pod)
-}
-
-fn in_parallel(count: usize, create: impl Fn(usize) + Sync) {
-    thread::scope(|scope| {
-        for writer in 0..WRITERS {
-            let create = &create;
-            scope.spawn(move || (writer..count).step_by(WRITERS).for_each(create));
-        }
-    });
 }
 
 fn populate(cluster: &ControlPlane) {

@@ -51,8 +51,8 @@ macro_rules! store_by_name {
                 self.remove(name);
             }
 
-            fn size(&self) -> usize {
-                self.len()
+            fn names(&self) -> impl ExactSizeIterator<Item = &String> {
+                self.keys()
             }
         }
     };
@@ -78,7 +78,7 @@ impl Store for Nodes {
         self.remove(name);
     }
 
-    fn size(&self) -> usize {
-        self.count()
+    fn names(&self) -> impl ExactSizeIterator<Item = &String> {
+        Nodes::names(self)
     }
 }

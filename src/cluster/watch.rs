@@ -1,5 +1,6 @@
 //! A cache that follows one kind of object.
 
+use std::collections::HashSet;
 use std::fmt::Debug;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -29,7 +30,7 @@ pub trait Store: Default {
 
     fn put(&mut self, object: Self::Object);
     fn delete(&mut self, name: &str);
-    fn size(&self) -> usize;
+    fn names(&self) -> impl ExactSizeIterator<Item = &String>;
 }
 
 pub struct Cache<S> {
@@ -57,15 +58,18 @@ impl<S: Store> Cache<S> {
         let mut backoff = Backoff { pause: FIRST_PAUSE, last_failure: Instant::now() };
         loop {
             let mut events = pin!(watcher(Api::<S::Object>::all(client.clone()), config.clone()));
-            // A new list is gathered aside, so that the old one serves until it is whole.
-            let mut listed = S::default();
+            // A new list is merged into the old, which serves meanwhile and is never held twice.
+            let mut unlisted = HashSet::new();
             while let Some(event) = events.next().await {
                 match event {
-                    Ok(Event::Init) => listed = S::default(),
-                    Ok(Event::InitApply(object)) => listed.put(object),
+                    Ok(Event::Init) => unlisted = self.read().names().cloned().collect(),
+                    Ok(Event::InitApply(object)) => {
+                        unlisted.remove(&object.name_any());
+                        self.change(|store| store.put(object));
+                    }
                     Ok(Event::InitDone) => {
-                        info!(kind = S::KIND, objects = listed.size(), "cache synced");
-                        self.change(|store| *store = std::mem::take(&mut listed));
+                        self.change(|store| std::mem::take(&mut unlisted).iter().for_each(|name| store.delete(name)));
+                        info!(kind = S::KIND, objects = self.read().names().len(), "cache synced");
                         self.is_synced.store(true, Ordering::Release);
                         self.metrics.synced.set(1);
                         on_change();
@@ -96,7 +100,7 @@ impl<S: Store> Cache<S> {
     fn change(&self, edit: impl FnOnce(&mut S)) {
         let mut store = self.store.write();
         edit(&mut store);
-        self.metrics.objects.set(store.size() as i64);
+        self.metrics.objects.set(store.names().len() as i64);
     }
 }
 

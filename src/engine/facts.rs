@@ -6,7 +6,8 @@ use k8s_openapi::api::node::v1 as api;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::nodes::{Node, Nodes};
+use super::node::Node;
+use super::nodes::Nodes;
 use crate::pod::{Text, Toleration, Variable};
 
 pub const DRA_GROUP: &str = "resource.k8s.io";

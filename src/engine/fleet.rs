@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1 as api;
 
 use super::demand::Amounts;
-use super::nodes::{Node, Nodes};
+use super::node::Node;
+use super::nodes::Nodes;
 use super::requests::{self, Meaning};
 use crate::pod::{Taint, quantity};
 use crate::policy::{Policy, Vendor};
@@ -97,7 +98,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn label(self, key: &str) -> Option<&'a str> {
-        self.node.labels.get(key).map(String::as_str)
+        self.node.label(key)
     }
 
     /// Those that keep pods away and do not pass by themselves.

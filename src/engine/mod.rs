@@ -12,14 +12,16 @@ mod hit;
 mod host_paths;
 mod lookups;
 mod member;
+mod node;
 mod nodes;
 mod question;
 mod requests;
+mod selection;
 mod sight;
 mod subject;
 mod verdict;
 
-pub use carry_over::carry_over;
+pub use carry_over::{RawPod, carry_over};
 pub use changes::annotation::recorded_changes;
 pub use demand::{Amounts, demand};
 pub use facts::{
@@ -29,7 +31,8 @@ pub use fit::{Fit, Obstacle};
 pub use fleet::{Fleet, Machine};
 pub use lookups::lookups;
 pub use member::Role;
-pub use nodes::{Node, Nodes};
+pub use node::Node;
+pub use nodes::Nodes;
 pub use question::{Creator, Occasion, Question, Scope};
 pub use requests::{class_vendor, is_extended, is_gpu_resource};
 pub use sight::{Certainty, Condition, Host, Keys, Leak, Route, Seen, Sight, Sources, sights, sources};

@@ -1,141 +1,158 @@
-//! Nodes, trimmed to what rules read.
+//! All nodes, indexed. Thousands of them share a few taints, resources and labels, so a review looks at one
+//! node of each shape, and a label is stored once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use k8s_openapi::api::core::v1 as api;
+use super::node::{Label, Node};
+use crate::pod::Taint;
 
-use super::requests::{is_extended, is_gpu_resource};
-use crate::pod::{Taint, quantity};
-use crate::policy::Policy;
+/// The places in `Nodes::slots` of the nodes that have something, in order.
+pub(super) type Slots = Vec<u32>;
 
-/// Taints that come and go by themselves. A cordoned or starting node is judged as it will be.
-const PASSING_TAINTS: &[&str] = &[
-    "node.kubernetes.io/",
-    "node.cloudprovider.kubernetes.io/",
-    "node.cilium.io/agent-not-ready",
-    "karpenter.sh/disrupted",
-    "karpenter.sh/unregistered",
-    "ToBeDeletedByClusterAutoscaler",
-    "DeletionCandidateOfClusterAutoscaler",
-];
+/// All that rules read of a node, but for its name and labels.
+type Shape = (Vec<Taint>, BTreeMap<String, u64>);
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Node {
-    pub(super) name: String,
-    pub(super) labels: BTreeMap<String, String>,
-    pub(super) taints: Vec<Taint>,
-    /// The extended resources that it advertises, with how many are allocatable.
-    pub(super) resources: BTreeMap<String, u64>,
-}
-
-impl From<api::Node> for Node {
-    fn from(node: api::Node) -> Self {
-        let taints = node.spec.and_then(|spec| spec.taints).into_iter().flatten();
-        let taints = taints.filter(|taint| !PASSING_TAINTS.iter().any(|prefix| taint.key.starts_with(prefix)));
-        let status = node.status.unwrap_or_default();
-        // The API server fills in an absent `allocatable` from `capacity`.
-        let allocatable = status.allocatable.as_ref().or(status.capacity.as_ref());
-        let advertised = status.capacity.iter().chain(&status.allocatable).flatten();
-        let advertised = advertised.filter(|(name, amount)| is_extended(name) && quantity::count(&amount.0) > 0);
-        let count = |name| allocatable.and_then(|all| all.get(name)).map_or(0, |amount| quantity::count(&amount.0));
-        Self {
-            name: node.metadata.name.unwrap_or_default(),
-            labels: node.metadata.labels.unwrap_or_default(),
-            taints: taints.map(Taint::from).collect(),
-            resources: advertised.map(|(name, _)| (name.clone(), count(name))).collect(),
-        }
-    }
-}
-
-impl Node {
-    pub(super) fn is_gpu_node(&self, policy: &Policy) -> bool {
-        self.policy_taints(policy).next().is_some() || self.resources.keys().any(|name| is_gpu_resource(name, policy))
-    }
-
-    pub(super) fn policy_taints(&self, policy: &Policy) -> impl Iterator<Item = &Taint> {
-        self.taints.iter().filter(|taint| policy.lists(taint))
-    }
-}
-
-/// Thousands of nodes share a few taints and resources. With these indexed, an ordinary pod visits no node.
 #[derive(Debug, Default)]
 pub struct Nodes {
-    by_name: BTreeMap<String, Node>,
-    by_taint: Index<Taint>,
-    by_resource: Index<String>,
+    slots: Vec<Option<Node>>,
+    free: Slots,
+    by_name: BTreeMap<String, u32>,
+    by_shape: BTreeMap<Shape, Slots>,
+    by_taint: BTreeMap<Taint, Slots>,
+    by_resource: BTreeMap<String, Slots>,
+    by_label: BTreeMap<String, Values>,
 }
 
-/// The names of the nodes that have each key.
-type Index<K> = BTreeMap<K, BTreeSet<String>>;
+/// The nodes that have each value of one label.
+pub(super) type Values = BTreeMap<String, (Arc<Label>, Slots)>;
 
-fn add_to<'k, K: Ord + Clone + 'k>(index: &mut Index<K>, keys: impl IntoIterator<Item = &'k K>, name: &str) {
-    for key in keys {
-        index.entry(key.clone()).or_default().insert(name.to_owned());
+fn enter(slots: &mut Slots, slot: u32) {
+    if let Err(place) = slots.binary_search(&slot) {
+        slots.insert(place, slot);
     }
 }
 
-fn remove_from<K: Ord>(index: &mut Index<K>, keys: impl IntoIterator<Item = K>, name: &str) {
-    for key in keys {
-        if index.get_mut(&key).is_some_and(|names| names.remove(name) && names.is_empty()) {
-            index.remove(&key);
-        }
+/// Whether it was the last.
+fn leave(slots: &mut Slots, slot: u32) -> bool {
+    if let Ok(place) = slots.binary_search(&slot) {
+        slots.remove(place);
+    }
+    slots.is_empty()
+}
+
+fn leave_index<K: Ord>(index: &mut BTreeMap<K, Slots>, key: &K, slot: u32) {
+    if index.get_mut(key).is_some_and(|slots| leave(slots, slot)) {
+        index.remove(key);
     }
 }
 
 impl Nodes {
     pub const fn new() -> Self {
-        Self { by_name: BTreeMap::new(), by_taint: Index::new(), by_resource: Index::new() }
+        Self {
+            slots: Vec::new(),
+            free: Vec::new(),
+            by_name: BTreeMap::new(),
+            by_shape: BTreeMap::new(),
+            by_taint: BTreeMap::new(),
+            by_resource: BTreeMap::new(),
+            by_label: BTreeMap::new(),
+        }
     }
 
-    pub fn insert(&mut self, node: Node) {
+    pub fn insert(&mut self, mut node: Node) {
+        // Most of a node's updates are heartbeats.
+        if self.get(&node.name) == Some(&node) {
+            return;
+        }
         self.remove(&node.name);
-        add_to(&mut self.by_taint, &node.taints, &node.name);
-        add_to(&mut self.by_resource, node.resources.keys(), &node.name);
-        self.by_name.insert(node.name.clone(), node);
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.slots.push(None);
+            self.slots.len() as u32 - 1
+        });
+        for label in &mut node.labels {
+            let values = self.by_label.entry(label.key.clone()).or_default();
+            let (shared, slots) = values.entry(label.value.clone()).or_insert_with(|| (Arc::clone(label), Vec::new()));
+            *label = Arc::clone(shared);
+            enter(slots, slot);
+        }
+        node.taints.iter().for_each(|taint| enter(self.by_taint.entry(taint.clone()).or_default(), slot));
+        node.resources.keys().for_each(|name| enter(self.by_resource.entry(name.clone()).or_default(), slot));
+        enter(self.by_shape.entry((node.taints.clone(), node.resources.clone())).or_default(), slot);
+        self.by_name.insert(node.name.clone(), slot);
+        self.slots[slot as usize] = Some(node);
     }
 
     pub fn remove(&mut self, name: &str) {
-        if let Some(node) = self.by_name.remove(name) {
-            remove_from(&mut self.by_taint, node.taints, name);
-            remove_from(&mut self.by_resource, node.resources.into_keys(), name);
+        let Some(slot) = self.by_name.remove(name) else { return };
+        let Some(node) = self.slots[slot as usize].take() else { return };
+        self.free.push(slot);
+        for label in &node.labels {
+            let Some(values) = self.by_label.get_mut(&label.key) else { continue };
+            if values.get_mut(&label.value).is_some_and(|(_, slots)| leave(slots, slot)) {
+                values.remove(&label.value);
+            }
+            if values.is_empty() {
+                self.by_label.remove(&label.key);
+            }
         }
+        node.taints.iter().for_each(|taint| leave_index(&mut self.by_taint, taint, slot));
+        node.resources.keys().for_each(|name| leave_index(&mut self.by_resource, name, slot));
+        leave_index(&mut self.by_shape, &(node.taints, node.resources), slot);
     }
 
     pub fn count(&self) -> usize {
         self.by_name.len()
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&Node> {
-        self.by_name.get(name)
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &String> {
+        self.by_name.keys()
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Node> {
-        self.by_name.values()
+    pub(super) fn get(&self, name: &str) -> Option<&Node> {
+        self.at(self.slot_of(name)?)
     }
 
     pub(super) fn distinct_taints(&self) -> impl Iterator<Item = &Taint> {
         self.by_taint.keys()
     }
 
-    pub(super) fn with_taint(&self, taint: &Taint) -> impl Iterator<Item = &Node> {
-        self.by_taint.get(taint).into_iter().flatten().filter_map(|name| self.get(name))
-    }
-
     pub(super) fn advertise(&self, resource: &str) -> bool {
         self.by_resource.contains_key(resource)
+    }
+
+    /// One node of each shape, and all that are like it.
+    pub(super) fn shapes(&self) -> impl Iterator<Item = (&Node, &Slots)> {
+        self.by_shape.values().filter_map(|slots| Some((self.at(*slots.first()?)?, slots)))
+    }
+
+    pub(super) fn values_of(&self, label: &str) -> Option<&Values> {
+        self.by_label.get(label)
+    }
+
+    pub(super) fn slot_of(&self, name: &str) -> Option<u32> {
+        self.by_name.get(name).copied()
+    }
+
+    pub(super) fn at(&self, slot: u32) -> Option<&Node> {
+        self.slots.get(slot as usize)?.as_ref()
+    }
+
+    pub(super) fn slot_count(&self) -> usize {
+        self.slots.len()
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use k8s_openapi::api::core::v1 as api;
     use serde_json::json;
 
     use super::*;
 
     fn node(name: &str, taint: &str) -> Node {
         let spec = json!({"taints": [{"key": taint, "effect": "NoSchedule"}]});
-        let node =
-            json!({"metadata": {"name": name}, "spec": spec, "status": {"capacity": {format!("{taint}/gpu"): "1"}}});
+        let node = json!({"metadata": {"name": name, "labels": {"host": name, "pool": taint}}, "spec": spec, "status": {"capacity": {format!("{taint}/gpu"): "1"}}});
         serde_json::from_value::<api::Node>(node).unwrap().into()
     }
 
@@ -151,5 +168,10 @@ mod tests {
         assert_eq!(known(&nodes), ("ab".into(), true));
         nodes.remove("two");
         assert_eq!(known(&nodes), ("b".into(), false));
+        nodes.insert(node("three", "b"));
+        let pools = ["one", "three"].map(|name| &nodes.get(name).unwrap().labels[1]);
+        assert!(Arc::ptr_eq(pools[0], pools[1]) && nodes.slot_count() == 2 && nodes.shapes().count() == 1);
+        ["one", "three"].into_iter().for_each(|name| nodes.remove(name));
+        assert!(nodes.by_label.is_empty() && nodes.by_shape.is_empty());
     }
 }

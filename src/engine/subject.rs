@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::facts::{Facts, RuntimeClass};
 use super::host_paths::HostPaths;
 use super::member::{Classifier, Holding, Member, Role};
-use super::nodes::Node;
+use super::node::Node;
 use super::question::{Creator, Occasion, Question, Scope};
 use crate::pod::{Metadata, Pod, PodSpec, Taint, Toleration};
 use crate::policy::Policy;
@@ -140,15 +140,18 @@ impl<'a> Subject<'a> {
 
     /// Whether its node selector and required affinity allow this node.
     pub fn selects(&self, node: &Node) -> bool {
-        self.unmet_selector(node).is_none() && self.spec.affinity.allows(&node.name, &node.labels)
+        self.unmet_selector(node).is_none() && self.spec.affinity.allows(&node.name, |key| node.label(key))
     }
 
-    /// The first label that its node selector, or that of its RuntimeClass, wants and this node lacks.
-    pub fn unmet_selector(&self, node: &Node) -> Option<(&'a str, &'a str)> {
+    /// With that of its RuntimeClass.
+    pub fn node_selector(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
         let from_class = self.runtime_class().into_iter().flat_map(|class| &class.node_selector);
-        let mut wanted =
-            self.spec.node_selector.iter().chain(from_class.map(|(key, value)| (key.as_str(), value.as_str())));
-        wanted.find(|(key, value)| node.labels.get(*key).is_none_or(|label| label != value))
+        self.spec.node_selector.iter().chain(from_class.map(|(key, value)| (key.as_str(), value.as_str())))
+    }
+
+    /// The first label of its node selector that this node lacks.
+    pub fn unmet_selector(&self, node: &Node) -> Option<(&'a str, &'a str)> {
+        self.node_selector().find(|(key, value)| node.label(key) != Some(value))
     }
 
     /// Whether matching the pod against every node is too much work for one review.

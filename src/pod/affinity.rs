@@ -1,10 +1,8 @@
 //! Required node affinity, matched as the scheduler matches it.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 
-use super::lenient::{List, Object, Text};
+use super::lenient::{List, Object, Text, Texts};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
@@ -26,47 +24,52 @@ struct NodeSelector<'a> {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Term<'a> {
-    match_expressions: List<Requirement<'a>>,
-    match_fields: List<Requirement<'a>>,
+pub struct Term<'a> {
+    pub match_expressions: List<Requirement<'a>>,
+    pub match_fields: List<Requirement<'a>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Requirement<'a> {
-    key: Text<'a>,
+pub struct Requirement<'a> {
+    pub key: Text<'a>,
     operator: Text<'a>,
-    values: Option<Vec<Text<'a>>>,
+    values: Texts<'a>,
 }
 
-impl Affinity<'_> {
+impl<'a> Affinity<'a> {
+    /// A node must match one of them. Nothing if any node will do.
+    pub fn terms(&self) -> Option<impl Iterator<Item = &Term<'a>>> {
+        Some(self.node_affinity.required_during_scheduling_ignored_during_execution.get()?.node_selector_terms.iter())
+    }
+
     /// How many comparisons one node can cost.
     pub fn size(&self) -> usize {
-        let terms = self.node_affinity.required_during_scheduling_ignored_during_execution.node_selector_terms.iter();
-        let cost = |requirement: &Requirement| 1 + requirement.values.as_ref().map_or(0, Vec::len);
-        terms
-            .map(|term| 1 + term.match_expressions.iter().chain(term.match_fields.iter()).map(cost).sum::<usize>())
-            .sum()
+        let requirements = |term: &Term| -> usize {
+            term.match_expressions.iter().chain(term.match_fields.iter()).map(|each| 1 + each.values.len()).sum()
+        };
+        self.terms().into_iter().flatten().map(|term| 1 + requirements(term)).sum()
     }
 
-    pub fn allows(&self, node_name: &str, labels: &BTreeMap<String, String>) -> bool {
-        let required = self.node_affinity.required_during_scheduling_ignored_during_execution.get();
-        required.is_none_or(|selector| selector.node_selector_terms.iter().any(|term| term.matches(node_name, labels)))
-    }
-}
-
-impl Term<'_> {
-    fn matches(&self, node_name: &str, labels: &BTreeMap<String, String>) -> bool {
+    pub fn allows<'n>(&self, node_name: &str, label: impl Fn(&str) -> Option<&'n str>) -> bool {
         // An empty term matches no node, and the only field is `metadata.name`.
-        !(self.match_expressions.is_empty() && self.match_fields.is_empty())
-            && self.match_fields.iter().all(|field| field.holds_for(Some(node_name)))
-            && self.match_expressions.iter().all(|label| label.holds_for(labels.get(&*label.key).map(String::as_str)))
+        let matches = |term: &Term| {
+            !(term.match_expressions.is_empty() && term.match_fields.is_empty())
+                && term.match_fields.iter().all(|field| field.holds_for(Some(node_name)))
+                && term.match_expressions.iter().all(|each| each.holds_for(label(&each.key)))
+        };
+        self.terms().is_none_or(|mut terms| terms.any(matches))
     }
 }
 
 impl Requirement<'_> {
-    fn holds_for(&self, actual: Option<&str>) -> bool {
-        let values = self.values.as_deref().unwrap_or_default();
+    /// The values, if it holds for no others.
+    pub fn only_values(&self) -> Option<impl Iterator<Item = &str>> {
+        (self.operator == "In").then(|| self.values.iter().map(|value| &**value))
+    }
+
+    pub fn holds_for(&self, actual: Option<&str>) -> bool {
+        let values = &self.values;
         let is_listed = || actual.is_some_and(|actual| values.iter().any(|value| *value == actual));
         let numbers = || Some((actual?.parse::<i64>().ok()?, values.first()?.parse::<i64>().ok()?));
         match &*self.operator {
@@ -89,7 +92,7 @@ mod tests {
 
     #[test]
     fn terms_match_as_in_the_scheduler() {
-        let labels = BTreeMap::from([("count".to_owned(), "4".to_owned())]);
+        let labels = |key: &str| (key == "count").then_some("4");
         let label =
             |key, operator, value| json!({"matchExpressions": [{"key": key, "operator": operator, "values": [value]}]});
         let named = |name| json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]});
@@ -106,8 +109,8 @@ mod tests {
             (json!([{}]), false),
         ] {
             let value = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}});
-            assert_eq!(Affinity::deserialize(&value).unwrap().allows("node", &labels), expected, "{terms}");
+            assert_eq!(Affinity::deserialize(&value).unwrap().allows("node", labels), expected, "{terms}");
         }
-        assert!(Affinity::default().allows("node", &labels));
+        assert!(Affinity::default().allows("node", labels));
     }
 }

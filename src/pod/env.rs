@@ -3,11 +3,15 @@
 
 use std::fmt;
 
-use serde::de::SeqAccess;
+use serde::de::{Error, SeqAccess};
 use serde::{Deserialize, Deserializer};
 
+use super::allowance;
 use super::lenient::{Collection, Object, Text};
 use super::view::Named;
+
+/// More than fit in the 3 MiB that an API server accepts, unless most have no name.
+const LONGEST_ENV: usize = 250_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variable {
@@ -118,7 +122,11 @@ impl<'de: 'a, 'a> Collection<'de> for Env<'a> {
         let mut env = Self::default();
         while let Some(entry) = list.next_element::<Object<AnyEntry<'a>>>()? {
             let AnyEntry { name, value, value_from } = entry.into_inner();
+            if env.length == LONGEST_ENV {
+                return Err(Error::custom(format_args!("a container has more than {LONGEST_ENV} variables")));
+            }
             if let Some(variable) = Variable::named(&name) {
+                allowance::spend()?;
                 env.entries.push(EnvEntry { index: env.length, variable, value, value_from });
             }
             env.length += 1;

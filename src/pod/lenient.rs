@@ -9,7 +9,9 @@ use std::ops::Deref;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-/// Bounds the memory and the patch that one pod can cost. `env` is not kept, so it has no limit.
+use super::allowance;
+
+/// Bounds the patch and the comparisons that one pod can cost.
 const LONGEST_LIST: usize = 10_000;
 
 /// A scalar as text; null is empty.
@@ -192,18 +194,50 @@ impl<'de, T: Deserialize<'de> + Default> Collection<'de> for List<T> {
     const EXPECTED: &'static str = "a list";
 
     fn from_list<A: SeqAccess<'de>>(mut list: A) -> Result<Self, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = list.next_element()? {
-            if items.len() == LONGEST_LIST {
-                return Err(Error::custom(format_args!("a list has more than {LONGEST_LIST} items")));
-            }
-            items.push(item);
+        let items = keep(|| list.next_element())?;
+        if items.len() > LONGEST_LIST {
+            return Err(Error::custom(format_args!("a list has more than {LONGEST_LIST} items")));
         }
         Ok(Self(items))
     }
 }
 
 impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::read(deserializer)
+    }
+}
+
+fn keep<T, E: Error>(mut next: impl FnMut() -> Result<Option<T>, E>) -> Result<Vec<T>, E> {
+    let mut items = Vec::new();
+    while let Some(item) = next()? {
+        allowance::spend()?;
+        items.push(item);
+    }
+    Ok(items)
+}
+
+/// A list of scalars.
+#[derive(Debug, Default)]
+pub struct Texts<'a>(Vec<Text<'a>>);
+
+impl<'a> Deref for Texts<'a> {
+    type Target = [Text<'a>];
+
+    fn deref(&self) -> &[Text<'a>] {
+        &self.0
+    }
+}
+
+impl<'de: 'a, 'a> Collection<'de> for Texts<'a> {
+    const EXPECTED: &'static str = "a list";
+
+    fn from_list<A: SeqAccess<'de>>(mut list: A) -> Result<Self, A::Error> {
+        keep(|| list.next_element()).map(Self)
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Texts<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::read(deserializer)
     }
@@ -231,7 +265,7 @@ impl<'de: 'a, 'a> Collection<'de> for Pairs<'a> {
     const EXPECTED: &'static str = "a mapping";
 
     fn from_map<A: MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Self)
+        keep(|| map.next_entry()).map(Self)
     }
 }
 

@@ -1,10 +1,10 @@
 //! From the body of a review to the body of its answer.
 
 use super::metrics::Outcome;
-use super::request::{Malformed, Request, Topic, Unread, WholePod, Workload};
+use super::request::{Malformed, Request, Topic, Unread, Workload};
 use super::response::{Response, Treatment};
 use super::{Path, Webhook, log};
-use crate::engine::{self, Creator, Occasion, Question, Scope, Verdict};
+use crate::engine::{self, Creator, Occasion, Question, RawPod, Scope, Verdict};
 use crate::pod::{Metadata, Pod};
 use crate::policy::Mode;
 
@@ -32,8 +32,8 @@ impl Webhook {
             (Topic::EphemeralContainers, _) => Occasion::Debug { old },
             (Topic::PodUpdate, Path::Validate | Path::Audit) => Occasion::Update { old },
             (Topic::PodUpdate, Path::Mutate) => {
-                let whole = Request::<WholePod>::parse(body)?;
-                let patch = engine::carry_over(&whole.object.spec, &whole.old_object.spec);
+                let raw = Request::<RawPod>::parse(body)?;
+                let patch = engine::carry_over(&raw.object, &raw.old_object);
                 return Ok(self.conclude(
                     path,
                     request,

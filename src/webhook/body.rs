@@ -12,49 +12,73 @@ use super::Refusal;
 
 /// Objects are at most 3 MiB, but an update carries two, and escaping makes one `<` six bytes.
 const LARGEST: usize = 32 << 20;
-const LARGEST_SMALL: usize = 256 << 10;
+/// A body takes room only once this much of it has come. So an ordinary pod never waits, and a client that
+/// announces a body and sends none holds nothing.
+const FREE: usize = 64 << 10;
+const LARGEST_MEDIUM: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Two pools, so that ordinary pods never queue behind huge ones.
+/// Two pools, so that large pods never queue behind huge ones.
 pub struct Intake {
-    small: Semaphore,
-    large: Semaphore,
+    medium: Semaphore,
+    huge: Semaphore,
+}
+
+/// Its bytes count as in flight until it is dropped.
+#[derive(Default)]
+pub struct Received<'a> {
+    pub bytes: Vec<u8>,
+    room: Option<SemaphorePermit<'a>>,
+}
+
+impl Received<'_> {
+    /// Whether judging it would hold up other reviews on the same thread.
+    pub fn is_huge(&self) -> bool {
+        self.bytes.len() > LARGEST_MEDIUM
+    }
 }
 
 impl Default for Intake {
     fn default() -> Self {
-        Self { small: Semaphore::new(16 << 20), large: Semaphore::new(2 * LARGEST) }
+        Self { medium: Semaphore::new(16 << 20), huge: Semaphore::new(2 * LARGEST) }
     }
 }
 
 impl Intake {
-    /// The bytes count as in flight until the permit is dropped.
-    pub async fn read(&self, mut body: Body) -> Result<(Vec<u8>, SemaphorePermit<'_>), Refusal> {
+    pub async fn read(&self, mut body: Body) -> Result<Received<'_>, Refusal> {
         let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("the review is larger than {} MiB", LARGEST >> 20));
-        let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
-        let reserved = declared.unwrap_or(LARGEST);
-        if reserved > LARGEST {
+        let size = body.size_hint().exact().map_or(LARGEST, |length| usize::try_from(length).unwrap_or(usize::MAX));
+        if size > LARGEST {
             return Err(too_large());
         }
-        let pool = if reserved <= LARGEST_SMALL { &self.small } else { &self.large };
         let read = async {
-            let permit = pool
-                .acquire_many(reserved as u32)
-                .await
-                .map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.to_string()))?;
-            let mut bytes = Vec::with_capacity(declared.unwrap_or(0));
+            let mut received = Received::default();
             while let Some(frame) = body.frame().await {
                 let frame =
                     frame.map_err(|error| (StatusCode::BAD_REQUEST, format!("could not read the body: {error}")))?;
                 let data = frame.data_ref().map_or(&[][..], |data| data);
-                if bytes.len() + data.len() > reserved {
+                let length = received.bytes.len() + data.len();
+                if length > size {
                     return Err(too_large());
                 }
-                bytes.extend_from_slice(data);
+                if length > FREE && received.room.is_none() {
+                    self.make_room(&mut received, size).await?;
+                }
+                received.bytes.extend_from_slice(data);
             }
-            Ok((bytes, permit))
+            Ok(received)
         };
         let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("the body could not be read within {PATIENCE:?}"));
         timeout(PATIENCE, read).await.map_err(too_slow)?
+    }
+
+    /// Huge bodies all count as the largest. Few are then decoded at once, and glibc maps a buffer of that size
+    /// on its own, so the pages that were used go back to the system.
+    async fn make_room<'a>(&'a self, received: &mut Received<'a>, size: usize) -> Result<(), Refusal> {
+        let (pool, room) = if size <= LARGEST_MEDIUM { (&self.medium, size) } else { (&self.huge, LARGEST) };
+        let permit = pool.acquire_many(room as u32).await;
+        received.room = Some(permit.map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.to_string()))?);
+        received.bytes.reserve_exact(room - received.bytes.len());
+        Ok(())
     }
 }

@@ -1,9 +1,8 @@
 //! The AdmissionReview that we receive, borrowed from its body.
 
 use serde::Deserialize;
-use serde_json::Value;
 
-use crate::pod::{Metadata, Object, Pod, Text, workload};
+use crate::pod::{Metadata, Object, Pod, Text, within_allowance, workload};
 use crate::text::{Quoted, clip, printable};
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
@@ -62,8 +61,8 @@ impl<'a, T: Deserialize<'a> + Default> Request<'a, T> {
     /// `T` is how to read the request's objects.
     pub fn parse(body: &'a str) -> Result<Self, Malformed> {
         let refuse = |cause: String| Malformed(printable(&clip(&cause, 256)).into_owned());
-        let review =
-            serde_json::from_str::<Object<Review<T>>>(body).map_err(|error| refuse(error.to_string()))?.into_inner();
+        let review = within_allowance(|| serde_json::from_str::<Object<Review<T>>>(body));
+        let review = review.map_err(|error| refuse(error.to_string()))?.into_inner();
         if review.kind != KIND || review.api_version != API_VERSION {
             let (kind, version) = (Quoted(&review.kind), Quoted(&review.api_version));
             Err(refuse(format!("expected the kind {KIND} of {API_VERSION}, found {kind} of {version}")))
@@ -93,13 +92,6 @@ impl<T> Request<'_, T> {
 /// An object that is not read.
 #[derive(Default, Deserialize)]
 pub struct Unread {}
-
-/// A pod whose spec is kept whole.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct WholePod {
-    pub spec: Value,
-}
 
 /// A built-in workload, or the Job in a CronJob.
 #[derive(Default, Deserialize)]

@@ -11,6 +11,8 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use strum::VariantArray;
+use tokio::runtime::Handle;
+use tokio::task::block_in_place;
 
 use super::admit::Admission;
 use super::metrics::Outcome;
@@ -63,11 +65,13 @@ async fn review(State(webhook): Shared, path: Path, body: Body) -> Response {
 }
 
 async fn read_and_admit(webhook: &Webhook, path: Path, body: Body) -> Result<Admission, Refusal> {
-    let (bytes, _in_flight) = webhook.intake.read(body).await?;
+    let body = webhook.intake.read(body).await?;
     check_caches(webhook)?;
     let malformed = |cause| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {cause}"));
-    let text = str::from_utf8(&bytes).map_err(|error| malformed(error.to_string()))?;
-    webhook.admit(path, text).await.map_err(|Malformed(cause)| malformed(cause))
+    let text = str::from_utf8(&body.bytes).map_err(|error| malformed(error.to_string()))?;
+    let admit = webhook.admit(path, text);
+    let admission = if body.is_huge() { block_in_place(|| Handle::current().block_on(admit)) } else { admit.await };
+    admission.map_err(|Malformed(cause)| malformed(cause))
 }
 
 async fn metrics(State(webhook): Shared) -> Response {

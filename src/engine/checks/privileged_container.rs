@@ -3,6 +3,8 @@
 
 use crate::engine::hit::{FOR_GPUDIRECT, FOR_NODE_AGENTS, Hit};
 use crate::engine::member::{Holding, Member, Role};
+use crate::engine::node::Node;
+use crate::engine::selection;
 use crate::engine::subject::Subject;
 
 pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
@@ -43,8 +45,13 @@ fn can_be_placed_on_gpu_node(subject: &Subject) -> bool {
     if let Some(node) = subject.facts.node(node_name) {
         return node.is_gpu_node(policy);
     }
-    let may_be_anywhere = subject.is_too_costly_to_place();
-    let takes_it = |node| may_be_anywhere || (subject.blocking_taint(node).is_none() && subject.selects(node));
+    let some_node_takes_it = || match subject.is_too_costly_to_place() {
+        true => subject.facts.nodes.shapes().any(|(node, _)| node.is_gpu_node(policy)),
+        false => {
+            let is_open = |node: &Node| subject.blocking_taint(node).is_none() && node.is_gpu_node(policy);
+            selection::one_of_each_shape(subject, is_open).next().is_some()
+        }
+    };
     policy.taints.iter().any(|taint| subject.tolerations().any(|toleration| taint.is_touched_by(toleration)))
-        || (node_name.is_empty() && subject.facts.nodes.iter().any(|node| takes_it(node) && node.is_gpu_node(policy)))
+        || (node_name.is_empty() && some_node_takes_it())
 }

@@ -24,7 +24,10 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
         let (index, toleration, _) = tolerations
             .iter()
             .find(|(_, toleration, is_of_use)| toleration.key == &*taint.key && (any_value_counts || !is_of_use))?;
-        let node = nodes.with_taint(taint).find(|node| node.is_gpu_node(policy))?;
+        let node = nodes
+            .shapes()
+            .map(|(node, _)| node)
+            .find(|node| node.taints.contains(taint) && node.is_gpu_node(policy))?;
         let (difference, fix) = difference(toleration, taint);
         let cause = format!(
             "the GPU node {} has the taint {taint}, but the pod's toleration has the {difference}",

@@ -3,7 +3,7 @@
 
 use crate::engine::hit::Hit;
 use crate::engine::member::{Holding, Member};
-use crate::engine::nodes::Node;
+use crate::engine::node::Node;
 use crate::engine::requests::Meaning;
 use crate::engine::subject::Subject;
 use crate::text::Quoted;

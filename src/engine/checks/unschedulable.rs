@@ -3,7 +3,8 @@
 
 use crate::engine::demand;
 use crate::engine::hit::Hit;
-use crate::engine::nodes::Node;
+use crate::engine::node::Node;
+use crate::engine::selection;
 use crate::engine::subject::Subject;
 use crate::text::Quoted;
 
@@ -13,7 +14,6 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
         return Vec::new();
     }
     let pinned = subject.pinned_node();
-    let nodes = || pinned.into_iter().chain(subject.facts.nodes.iter().take_while(|_| !is_bound));
     // A name that no node has may be translated by another scheduler, or belong to an empty node pool.
     let mut needs = demand::peak(subject, |member| member.requested_gpus());
     needs.retain(|name, _| {
@@ -24,8 +24,12 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let has = |node: &Node, name: &str| node.resources.get(name).copied().unwrap_or(0);
     let shortage =
         |node: &Node| needs.iter().find(|(name, count)| has(node, name) < **count).map(|(name, count)| (*name, *count));
-    let selected =
-        || nodes().filter(|node| needs.keys().any(|name| node.resources.contains_key(*name)) && subject.selects(node));
+    let has_any = |node: &Node| needs.keys().any(|name| node.resources.contains_key(*name));
+    let selected: Vec<_> = match pinned {
+        Some(node) => Vec::from_iter(subject.selects(node).then_some(node)),
+        None => selection::one_of_each_shape(subject, has_any).collect(),
+    };
+    let selected = || selected.iter().copied();
     let blocking_taint = |node| subject.blocking_taint(node).filter(|_| !is_bound);
     let large_enough = || selected().filter(|node| shortage(node).is_none());
     if large_enough().any(|node| blocking_taint(node).is_none()) {
