@@ -229,9 +229,7 @@ proptest! {
     fn any_text_survives_being_written_as_yaml(texts in vec("[-+.0-9_eExob:yYnNO~<=#&*!|>'\" \t\r\n\u{85}\u{2028}\u{feff}\u{7f}é]{0,6}", 20)) {
         let data: Value = texts.iter().map(|text| (text.clone(), json!([text, {"key": text}]))).collect();
         let object = json!({"apiVersion": "example/v1", "kind": "Texts", "data": data});
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, gpuveil::manifest::to_yaml(&object).unwrap()).unwrap();
-        let read = gpuveil::manifest::read_all(&[file.path().into()]).remove(0).unwrap();
+        let read = gpuveil::manifest::decode("", gpuveil::manifest::to_yaml(&object).unwrap().as_bytes()).unwrap();
         prop_assert_eq!(read.documents().collect::<Vec<_>>(), [&object]);
     }
 }

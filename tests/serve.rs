@@ -3,25 +3,17 @@
 mod common;
 
 use std::fs;
-use std::io::{Read, Write};
 use std::process::Command;
-use std::thread;
 
 use common::http::{Client, free_port, write_certificate};
-use common::pods::{CPU_APP, GPU_APP, TOLERATING, hidden, pod, policy, review, rules, untouched, variables, workload};
+use common::pods::{
+    CPU_APP, GPU_APP, TOLERATING, denied, hidden, pod, policy, review, untouched, variables, warned, workload,
+};
 use common::server::{Process, Server};
 use common::{GPUVEIL, assert_contains, eventually, items, patched, run, yaml};
 use serde_json::{Value, json};
 
 const EXAMPLE: &str = include_str!("../examples/review.json");
-
-fn warned(response: &Value) -> Vec<&str> {
-    rules(items(&response["warnings"]).iter().map(|warning| warning.as_str().unwrap()))
-}
-
-fn denied(response: &Value) -> Vec<&str> {
-    rules(response["status"]["message"].as_str().unwrap_or_default().lines())
-}
 
 fn with_policy(spec: &str) -> Server {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -184,91 +176,6 @@ fn only_new_ephemeral_containers_count_and_the_rest_is_read_from_the_old_pod() {
         "[exposed-container] container \"new\": the GPUs that would be visible are not the ones requested. \
          Another webhook changed the pod, or the policy just changed. Try again; if it persists, tell your cluster admin."
     );
-}
-
-#[test]
-fn a_body_that_is_no_review_gets_the_cause() {
-    let server = Server::start(&[]);
-    let envelope = r#""apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview""#;
-    for (body, cause) in [
-        (Vec::new(), "EOF while parsing a value at line 1 column 0"),
-        (b"\xff".into(), "invalid utf-8 sequence"),
-        (b"[]".into(), "expected a mapping, found a list"),
-        (EXAMPLE[..200].into(), "EOF while parsing"),
-        (
-            pod("p", &[CPU_APP]).to_string().into(),
-            r#"expected the kind AdmissionReview of admission.k8s.io/v1, found "Pod" of "v1""#,
-        ),
-        (format!("{{{envelope}}}").into(), "request.uid is missing"),
-        (
-            format!(r#"{{{envelope}, "request": {{"uid": "1"}}}}"#).into(),
-            "request.kind or request.operation is missing",
-        ),
-        (format!(r#"{{{envelope}, "x": {}"#, "[".repeat(1 << 20)).into(), "EOF while parsing a list"),
-    ] {
-        let reply = server.post("/validate", body);
-        assert_eq!(reply.status, 400, "{reply:?}");
-        assert!(reply.text.starts_with(&format!("not an AdmissionReview: {cause}")), "{reply:?}");
-    }
-    assert_eq!(server.metric(r#"gpuveil_reviews_total{path="/validate",outcome="error"}"#), 8.0);
-}
-
-#[test]
-fn a_pod_that_cannot_be_read_does_not_pass_and_other_objects_do() {
-    let server = Server::start(&[]);
-    let mut huge = pod("p", &[]);
-    huge["spec"]["containers"] = vec![json!({}); 10_001].into();
-    assert_eq!(server.review("/mutate", &review(&huge, None)), json!({"uid": "1", "allowed": true, "patch": []}));
-    assert_contains(
-        server.review("/validate", &review(&huge, None))["status"]["message"].as_str().unwrap(),
-        "more than 10000 items",
-    );
-    let foreign = json!({"apiVersion": "policy/v1", "kind": "Eviction", "spec": {"containers": "all"}});
-    assert_eq!(server.review("/validate", &review(&foreign, None))["allowed"], true);
-}
-
-#[test]
-fn reviews_of_up_to_32_mib_are_answered_and_larger_ones_refused_unread() {
-    let server = Server::start(&[]);
-    let padded = format!("{EXAMPLE}{}", " ".repeat((32 << 20) - EXAMPLE.len()));
-    thread::scope(|scope| {
-        for _ in 0..5 {
-            scope.spawn(|| assert_eq!(server.post("/mutate", &padded).status, 200));
-        }
-    });
-
-    let certificate = fs::read(server.folder.path().join("tls.crt")).unwrap();
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add(rustls::pki_types::pem::PemObject::from_pem_slice(&certificate).unwrap()).unwrap();
-    let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let config =
-        config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
-    let connection = rustls::ClientConnection::new(config.into(), "localhost".try_into().unwrap()).unwrap();
-    let mut stream =
-        rustls::StreamOwned::new(connection, std::net::TcpStream::connect(("127.0.0.1", server.port)).unwrap());
-    write!(stream, "POST /mutate HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n", (32 << 20) + 1).unwrap();
-    let mut status = [0; 12];
-    stream.read_exact(&mut status).unwrap();
-    assert_eq!(&status, b"HTTP/1.1 413");
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_pod_that_repeats_things_costs_memory_in_step_with_its_size() {
-    let server = Server::start(&[]);
-    let mut pod = pod("p", &[]);
-    let mut containers = vec![json!({"name": "c"}); 5000];
-    containers[0]["volumeMounts"] = vec![json!({"name": "v"}); 5000].into();
-    pod["spec"] = json!({
-        "containers": containers,
-        "volumes": [{"name": "v", "hostPath": {"path": format!("/dev/nvidia{}", "/a".repeat(100_000))}}],
-        "tolerations": vec![json!({"key": "nvidia.com/gpu"}); 5000],
-    });
-    pod["metadata"]["annotations"] = (0..5000).map(|number| (format!("cdi.k8s.io/{number}"), "x")).collect();
-    let response = server.review("/validate", &review(&pod, None));
-    assert_eq!(denied(&response), ["device-annotation", "device-mount", "exposed-container", "stray-toleration"]);
-    assert!(response.to_string().len() < 8000);
-    assert!(server.process.peak_mebibytes() < 100.0, "{} MiB", server.process.peak_mebibytes());
 }
 
 #[test]

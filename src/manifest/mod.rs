@@ -17,7 +17,7 @@ use serde::Serialize;
 pub use facts::InputFacts;
 pub use object::{File, Object};
 pub use pod_specs::{Site, gpu_request_outside, sites};
-pub use source::read_all;
+pub use source::{decode, read_all};
 
 use crate::policy::{self, Policy};
 use crate::text::printable;

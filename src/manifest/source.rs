@@ -45,11 +45,14 @@ fn is_manifest(entry: &DirEntry) -> bool {
 
 pub fn read(path: &Path) -> Result<File, Remark> {
     let name = path.to_string_lossy();
-    let bytes = read_bytes(path).map_err(|error| Remark::new(&name, None, error))?;
+    decode(&name, &read_bytes(path).map_err(|error| Remark::new(&name, None, error))?)
+}
+
+pub fn decode(name: &str, bytes: &[u8]) -> Result<File, Remark> {
     // As in kubectl: UTF-8 unless a byte-order mark says otherwise.
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let documents = documents::parse(&text).map_err(|error| Remark::new(&name, Some(error.line), error.cause))?;
-    Ok(File::new(name.into_owned(), documents))
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let documents = documents::parse(&text).map_err(|error| Remark::new(name, Some(error.line), error.cause))?;
+    Ok(File::new(name.to_owned(), documents))
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

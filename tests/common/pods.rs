@@ -85,3 +85,11 @@ pub fn rules<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     rules.sort_unstable();
     rules
 }
+
+pub fn warned(response: &Value) -> Vec<&str> {
+    rules(items(&response["warnings"]).iter().map(|warning| warning.as_str().unwrap()))
+}
+
+pub fn denied(response: &Value) -> Vec<&str> {
+    rules(response["status"]["message"].as_str().unwrap_or_default().lines())
+}
