@@ -8,6 +8,7 @@ test:
 
 lint:
 	cargo fmt --check
+	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	cargo clippy --locked --all-targets -- -D warnings
 	git grep -l '^#!/usr/bin/env bash' | xargs shellcheck
 	PATH="$$PATH:$$(tests/cluster/programs newest)" helm lint --strict deploy/helm/gpuveil

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::common::control_plane::pods;
 use crate::common::pods::{containers, pod};
-use crate::common::{eventually, items};
+use crate::common::{GPUVEIL, assert_contains, eventually, items};
 use crate::lab::Lab;
 
 const IMAGE: &str = "localhost/cuda:test";
@@ -65,6 +65,12 @@ fn containers_see_the_gpus_that_they_were_allocated_and_no_others() {
     start(&lab, "enforce", "cpu", &cpu);
     assert_eq!(printed(&lab, "enforce", "cpu"), json!({"init": HIDDEN, "sidecar": HIDDEN, "app": HIDDEN}));
 
+    // The commands agree with what the containers print, and find nothing wrong with a real install.
+    let scan = lab.run(&format!("{GPUVEIL} scan -A -o json"), "");
+    let leaking: Vec<_> = items(&scan.json()["workloads"]).iter().map(|leak| leak["name"].clone()).collect();
+    assert_eq!((scan.status, json!(leaking)), (1, json!(["before"])), "{scan:?}");
+    assert_contains(&lab.run(&format!("{GPUVEIL} doctor"), "").succeeded().stdout, "has 2 ready endpoints");
+
     lab.kubectl("taint node node nvidia.com/gpu=present:NoSchedule");
     start(&lab, "plain", "stuck", &[&format!("containers: [{modest}]")]);
     start(&lab, "enforce", "greedy", &[cpu[0], &format!("containers: [{greedy}, {{name: logs}}]")]);
@@ -81,6 +87,7 @@ fn containers_see_the_gpus_that_they_were_allocated_and_no_others() {
     assert_eq!(allocations, ["GPU-0 unset.", "GPU-1 unset."]);
     assert_eq!(greedy, json!({"init": HIDDEN, "sidecar": HIDDEN, "app": null, "logs": HIDDEN, "debug": HIDDEN}));
     assert!(ran_under_nvidia_handler(&lab, "enforce", "greedy") && ran_under_nvidia_handler(&lab, "enforce", "modest"));
-    let stuck = lab.get(&format!("{}/stuck", pods("plain"))).ok();
-    crate::common::assert_contains(stuck["status"]["conditions"][0]["message"].as_str().unwrap(), "untolerated taint");
+    let stuck = lab.run(&format!("{GPUVEIL} explain -n plain stuck"), "").succeeded().stdout;
+    assert_contains(&stuck, "nvidia.com/gpu=present:NoSchedule");
+    assert_contains(&stuck, "untolerated taint");
 }
