@@ -1,24 +1,40 @@
 //! Paged lists. The next page is fetched while the caller works on this one, and no more are held.
 
+use std::fmt;
+
+use futures_util::io::copy_buf;
 use kube::api::ListParams;
 use kube::core::{ListMeta, Request};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::Deserializer;
+use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::reader::{Kind, ReadError, Reader};
 
-/// As kubectl's.
-const PAGE_SIZE: u32 = 500;
-
 /// The JSON of each object of a page, for the caller to borrow from.
 pub type Page<'a> = [&'a RawValue];
 
-#[derive(Deserialize)]
-struct List<'a> {
-    metadata: ListMeta,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
+/// Reads a page's items. Its metadata comes before them, and is handed over at once.
+struct Items<F>(F);
+
+impl<'de, F: FnMut(ListMeta)> Visitor<'de> for Items<F> {
+    type Value = Vec<&'de RawValue>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self::Value, A::Error> {
+        let mut items = None;
+        while let Some(field) = fields.next_key()? {
+            match field {
+                "metadata" => (self.0)(fields.next_value()?),
+                "items" => items = Some(fields.next_value::<Option<_>>()?.unwrap_or_default()),
+                _ => _ = fields.next_value::<IgnoredAny>()?,
+            }
+        }
+        items.ok_or(Error::missing_field("items"))
+    }
 }
 
 impl Reader {
@@ -30,16 +46,19 @@ impl Reader {
         let Some((path, mut text)) = self.first_page(kind).await? else { return Ok(()) };
         let mut done = 0;
         loop {
-            let List { metadata, items } = serde_json::from_str(&text).map_err(|_| self.unreadable())?;
-            let next = metadata.continue_.filter(|token| !token.is_empty()).map(|token| {
-                let (reader, kind, path) = (self.clone(), kind.clone(), path.to_owned());
-                tokio::spawn(async move { reader.page(&kind, &path, Some(token)).await })
-            });
-            let items = items.unwrap_or_default();
+            let (mut next, mut remaining) = (None, 0);
+            let fetch_next = |metadata: ListMeta| {
+                remaining = metadata.remaining_item_count.unwrap_or(0).unsigned_abs();
+                next = metadata.continue_.filter(|token| !token.is_empty()).map(|token| {
+                    let (reader, kind, path) = (self.clone(), kind.clone(), path.to_owned());
+                    tokio::spawn(async move { reader.page(&kind, &path, Some(token)).await })
+                });
+            };
+            let items = serde_json::Deserializer::from_str(&text).deserialize_map(Items(fetch_next));
+            let items = items.map_err(|_| self.unreadable())?;
             take(&items).await?;
             done += items.len() as u64;
             let Some(next) = next else { return Ok(()) };
-            let remaining = metadata.remaining_item_count.unwrap_or(0).unsigned_abs();
             (self.progress)(&kind.plural, done, done + remaining);
             text = next.await.map_err(|_| self.unreadable())??;
         }
@@ -84,11 +103,15 @@ impl Reader {
             let parameters = ListParams {
                 label_selector,
                 field_selector,
-                limit: Some(PAGE_SIZE),
+                limit: Some(kind.page_size),
                 continue_token,
                 ..Default::default()
             };
-            self.client.request_text(Request::new(path).list(&parameters).map_err(kube::Error::BuildRequest)?).await
+            let request = Request::new(path).list(&parameters).map_err(kube::Error::BuildRequest)?;
+            // `request_text` would hold three copies of the page.
+            let mut body = Vec::new();
+            copy_buf(self.client.request_stream(request).await?, &mut body).await.map_err(kube::Error::ReadEvents)?;
+            String::from_utf8(body).map_err(kube::Error::FromUtf8)
         };
         match self.run(fetch(token)).await {
             // The snapshot is gone. The refusal has a token that goes on from the same object, in the present.

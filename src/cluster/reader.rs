@@ -16,6 +16,9 @@ use super::lookup::{self, DRA_VERSIONS};
 use crate::engine::{DRA_GROUP, Lookup};
 use crate::pod::names;
 
+/// As kubectl's.
+const PAGE_SIZE: u32 = 500;
+
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     #[error("could not use the kubeconfig: {0}")]
@@ -53,29 +56,39 @@ impl<T> UnlessForbidden<T> for Result<T, ReadError> {
 }
 
 /// The objects of one kind, in one namespace or in all.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Kind {
     /// One for each API version that may serve it, the newest first.
     pub(super) paths: Vec<String>,
     pub(super) plural: String,
     /// A cluster without this API simply has none.
     pub(super) is_optional: bool,
-    pub labels: Option<String>,
-    pub fields: Option<String>,
+    pub(super) labels: Option<String>,
+    pub(super) fields: Option<String>,
+    pub(super) page_size: u32,
 }
 
 impl Kind {
+    fn new(paths: Vec<String>, plural: &str) -> Self {
+        Self { paths, plural: plural.into(), is_optional: false, labels: None, fields: None, page_size: PAGE_SIZE }
+    }
+
     pub fn of<K: Resource<DynamicType = ()>>(namespace: Option<&str>) -> Self {
-        Self { paths: vec![K::url_path(&(), namespace)], plural: K::plural(&()).into(), ..Self::default() }
+        Self::new(vec![K::url_path(&(), namespace)], &K::plural(&()))
     }
 
     pub fn dra(plural: &str) -> Self {
         let paths = DRA_VERSIONS.iter().map(|version| format!("/apis/{DRA_GROUP}/{version}/{plural}")).collect();
-        Self { paths, plural: plural.into(), ..Self::default() }.optional()
+        Self::new(paths, plural).optional()
     }
 
     pub fn optional(self) -> Self {
         Self { is_optional: true, ..self }
+    }
+
+    /// For large objects.
+    pub fn in_small_pages(self) -> Self {
+        Self { page_size: PAGE_SIZE / 5, ..self }
     }
 
     pub fn with_labels(self, selector: String) -> Self {

@@ -213,6 +213,6 @@ async fn namespaces(reader: &Reader, only: Option<&str>) -> Result<Option<Vec<(S
 
 async fn fleet(reader: &Reader) -> Result<Fleet, ReadError> {
     let mut fleet = Fleet::default();
-    reader.each(&Kind::of::<Node>(None), |node| fleet.insert(node)).await?;
+    reader.each(&Kind::of::<Node>(None).in_small_pages(), |node| fleet.insert(node)).await?;
     Ok(fleet)
 }
