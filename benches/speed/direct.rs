@@ -67,7 +67,7 @@ fn rows(cluster: &Installed) -> Vec<(&'static str, &'static str, Value)> {
 pub fn run() {
     let cluster = Installed::in_cluster();
     in_parallel(200, |number| drop(cluster.post("/api/v1/nodes", &node(number)).ok()));
-    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let runtime = gpuveil::webhook::runtime().unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     let certificate = runtime.block_on(LocalCertificate::new(address.ip(), &Default::default())).unwrap();

@@ -52,7 +52,7 @@ pub fn run() {
     let flags =
         "--feature-gates MutatingAdmissionPolicy=true --runtime-config admissionregistration.k8s.io/v1beta1=true";
     let cluster = Installed::on(ControlPlane::start_with(flags), "disabled");
-    let runtime = Runtime::new().unwrap();
+    let runtime = gpuveil::webhook::runtime().unwrap();
     register_floor(&cluster, &runtime, "calls");
     let canned = register_floor(&cluster, &runtime, "floor");
     cluster.apply(include_str!("cel.yaml"));

@@ -81,7 +81,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let filter = Targets::new().with_target("gpuveil", arguments.log_level).with_default(Level::ERROR);
     let format = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(io::stderr);
     tracing_subscriber::registry().with(format).with(filter).init();
-    tokio::runtime::Runtime::new()?.block_on(serve(arguments, Arc::new(policy)))
+    webhook::runtime()?.block_on(serve(arguments, Arc::new(policy)))
 }
 
 async fn serve(arguments: Arguments, policy: Arc<Policy>) -> anyhow::Result<()> {
@@ -108,10 +108,9 @@ async fn serve(arguments: Arguments, policy: Arc<Policy>) -> anyhow::Result<()> 
     };
 
     let standalone = client.is_none();
-    let source = match client {
-        Some(client) => Source::Cluster(Cluster::start(client, policy, arguments.default_mode, &mut registry)),
-        None => Source::Standalone(policy),
-    };
+    let cluster =
+        client.map(|client| Arc::new(Cluster::new(client, Arc::clone(&policy), arguments.default_mode, &mut registry)));
+    let source = cluster.clone().map_or(Source::Standalone(policy), Source::Cluster);
     let webhook = Webhook::new(source, validity, registry);
 
     let handle = Handle::new();
@@ -124,7 +123,15 @@ async fn serve(arguments: Arguments, policy: Arc<Policy>) -> anyhow::Result<()> 
     if let Some(listener) = admin_listener {
         tokio::spawn(webhook::serve_plain(listener, webhook::admin_routes(&webhook), Handle::new()));
     }
-    Ok(webhook::serve_tls(listener, tls, webhook::review_routes(&webhook), handle).await?)
+    let mut server = tokio::spawn(webhook::serve_tls(listener, tls, webhook::review_routes(&webhook), handle));
+    // The watches stay on this thread, so that decoding a long list holds up no review.
+    if let Some(cluster) = cluster {
+        tokio::select! {
+            outcome = &mut server => return Ok(outcome??),
+            () = cluster.follow() => {}
+        }
+    }
+    Ok(server.await??)
 }
 
 fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {

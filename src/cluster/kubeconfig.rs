@@ -22,7 +22,7 @@ pub struct Target {
 
 impl Target {
     pub(super) async fn config(&self) -> Result<Config, ReadError> {
-        let file = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
+        let file = self.kubeconfig.as_ref().map_or_else(read_listed, Kubeconfig::read_from);
         let names_a_cluster = self.kubeconfig.is_some() || self.options.context.is_some();
         let mut config = match file {
             Err(KubeconfigError::ReadConfig(..) | KubeconfigError::FindPath) if is_in_pod() && !names_a_cluster => {
@@ -37,6 +37,13 @@ impl Target {
         }
         Ok(config)
     }
+}
+
+/// kubectl skips the files in `KUBECONFIG` that do not exist, and kube does not.
+fn read_listed() -> Result<Kubeconfig, KubeconfigError> {
+    let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    let files = std::env::split_paths(&listed).filter(|path| path.exists()).map(Kubeconfig::read_from);
+    files.reduce(|merged, next| merged?.merge(next?)).unwrap_or_else(Kubeconfig::read)
 }
 
 fn describe(error: KubeconfigError) -> ReadError {

@@ -45,10 +45,10 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Starts the watches, and returns without waiting for them.
-    pub fn start(client: Client, fallback: Arc<Policy>, default_mode: Mode, registry: &mut Registry) -> Arc<Self> {
+    /// Its caches stay empty until `follow` runs.
+    pub fn new(client: Client, fallback: Arc<Policy>, default_mode: Mode, registry: &mut Registry) -> Self {
         let metrics = Metrics::register(registry);
-        let cluster = Arc::new(Self {
+        Self {
             client,
             fallback,
             default_mode,
@@ -58,19 +58,19 @@ impl Cluster {
             nodes: Cache::new(&metrics),
             status_is_due: Notify::new(),
             metrics,
-        });
-        let this = Arc::clone(&cluster);
-        tokio::spawn(async move {
-            let ring = || this.status_is_due.notify_one();
-            tokio::join!(
-                this.policies.follow(&this.client, ring),
-                this.runtime_classes.follow(&this.client, ring),
-                this.namespaces.follow(&this.client, || {}),
-                this.nodes.follow(&this.client, || {}),
-                this.keep_statuses(),
-            )
-        });
-        cluster
+        }
+    }
+
+    /// Runs for ever.
+    pub async fn follow(&self) {
+        let ring = || self.status_is_due.notify_one();
+        tokio::join!(
+            self.policies.follow(&self.client, ring),
+            self.runtime_classes.follow(&self.client, ring),
+            self.namespaces.follow(&self.client, || {}),
+            self.nodes.follow(&self.client, || {}),
+            self.keep_statuses(),
+        );
     }
 
     /// The kinds whose first list has not arrived. Once it has, a cache serves through any outage.

@@ -12,9 +12,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use crate::cluster::{Kind, ReadError, Reader};
-use crate::policy::{MODE_LABEL, Mode};
-
-pub const NAME: &str = "zz-gpuveil";
+use crate::policy::{MODE_LABEL, Mode, REGISTRATION};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -82,7 +80,7 @@ impl Registration {
     }
 
     async fn add<K: Resource<DynamicType = ()>>(&mut self, reader: &Reader) -> Result<(), ReadError> {
-        match reader.get::<Configuration>(&Kind::of::<K>(None), NAME).await? {
+        match reader.get::<Configuration>(&Kind::of::<K>(None), REGISTRATION).await? {
             Some(configuration) => self.webhooks.extend(configuration.webhooks),
             None => self.missing.push(K::kind(&()).into()),
         }

@@ -10,6 +10,6 @@ mod spec;
 pub use check::{Check, CheckAction};
 pub use crd::{GpuPolicy, crd};
 pub use glob::Glob;
-pub use namespace::{Assignment, DEFAULT_POLICY, EXCLUDED_NAMESPACES, MODE_LABEL, Mode, POLICY_LABEL};
+pub use namespace::{Assignment, DEFAULT_POLICY, EXCLUDED_NAMESPACES, MODE_LABEL, Mode, POLICY_LABEL, REGISTRATION};
 pub use read::{API_VERSION, KIND};
 pub use spec::{Effect, Exemption, Policy, PolicyTaint, Vendor};

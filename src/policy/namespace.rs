@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
+/// The name of the chart's two webhook configurations.
+pub const REGISTRATION: &str = "zz-gpuveil";
 pub const DEFAULT_POLICY: &str = "default";
 pub const POLICY_LABEL: &str = "gpuveil.io/policy";
 pub const MODE_LABEL: &str = "gpuveil.io/mode";

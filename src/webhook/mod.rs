@@ -18,7 +18,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use crate::tls::Validity;
 pub use routes::{admin_routes, review_routes};
-pub use server::{serve_plain, serve_tls};
+pub use server::{runtime, serve_plain, serve_tls};
 pub use source::Source;
 
 /// The path gives the mode, so our caches cannot disagree with the API server about it.

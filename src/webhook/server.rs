@@ -8,12 +8,19 @@ use axum::Router;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use axum_server::{Handle, Server};
+use tokio::runtime::{Builder, Runtime};
 
 /// hyper's header timeout also closes idle connections. It must outlast the API server's own 90
 /// seconds, or a call would now and then meet a connection that we are just closing.
 const IDLE: Duration = Duration::from_secs(120);
 /// The API server dials connections that it then keeps in its pool unused, so this is no shorter.
 const FIRST_REQUEST: Duration = IDLE;
+
+/// One thread answers many times more reviews than an API server can send. More would add the time to wake
+/// them to each, and on a large node their memory.
+pub fn runtime() -> io::Result<Runtime> {
+    Builder::new_multi_thread().worker_threads(1).enable_all().build()
+}
 
 /// HTTP/1.1, which the API server speaks to a Service, and HTTP/2, until the handle ends it.
 pub async fn serve_tls(

@@ -10,8 +10,9 @@ use time::OffsetDateTime;
 use super::{Report, probe};
 use crate::cluster::{Kind, ReadError, Reader, UnlessForbidden};
 use crate::diagnose::Problem;
-use crate::diagnose::registration::{NAME, Registration};
+use crate::diagnose::registration::Registration;
 use crate::diagnose::survey::Survey;
+use crate::policy::REGISTRATION;
 use crate::text::counted;
 use crate::tls::Certificate;
 
@@ -28,7 +29,7 @@ pub async fn check(reader: &Reader, survey: &Survey, report: &mut Report) -> Res
     });
 
     for kind in &registration.missing {
-        let cause = format!("The {kind} {NAME} does not exist, so only half of gpuveil is called.");
+        let cause = format!("The {kind} {REGISTRATION} does not exist, so only half of gpuveil is called.");
         report.faults.push(Problem::new("half-installed", cause, REINSTALL));
     }
     for (namespace, name) in services {

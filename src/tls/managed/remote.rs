@@ -21,10 +21,10 @@ use tracing::warn;
 
 use super::authority::{self, Authority, SECRET_KEY};
 use super::plan::State;
+use crate::policy::REGISTRATION;
 use crate::tls::Certificate;
 
-/// The chart's names.
-const REGISTRATION: &str = "zz-gpuveil";
+/// As in the chart.
 const SERVICE: &str = "gpuveil";
 const FIELD_MANAGER: &str = "gpuveil";
 

@@ -87,7 +87,7 @@ fn commands_find_the_cluster_as_kubectl_does() {
         "contexts": [{"name": "team", "context": {"cluster": "c", "user": "plugin", "namespace": "ml"}}],
     });
     fs::write(home.join("more.conf"), more.to_string()).unwrap();
-    let both = std::env::join_paths([home.join("admin.conf"), home.join("more.conf")]).unwrap();
+    let both = std::env::join_paths(["admin.conf", "absent.conf", "more.conf"].map(|name| home.join(name))).unwrap();
     let merged = |line: &str| run(cluster.command().env("KUBECONFIG", &both).args(line.split_whitespace()), "");
     assert_contains(&merged("scan").succeeded().stdout, "Scanned 520 pods in the namespace default.");
     assert_contains(&merged("scan --context team").stdout, "Scanned 1 pod in the namespace ml.");
