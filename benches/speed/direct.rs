@@ -16,7 +16,8 @@ use crate::inputs::{captured_review, node, review_in, sized_pod};
 use crate::measure::{header, in_parallel, load, median};
 
 const ROUNDS: usize = 3;
-const SECONDS: u32 = 2;
+/// These run for longer, and get a p99. In a short run that is the time that wrk takes to connect.
+const MAIN_ROWS: usize = 2;
 const RECONNECT: &str = "a new TLS connection for each";
 
 /// The review as `/validate` gets it.
@@ -76,20 +77,22 @@ pub fn run() {
     let bare_read = cluster.url("/api/v1/namespaces/enforce/configmaps/env");
 
     header("Review | Size | Path | Reviews/s | p99, ms | Floor, per second | Of the floor");
-    for (what, path, review) in rows(&cluster) {
+    for (row, (what, path, review)) in rows(&cluster).into_iter().enumerate() {
+        let seconds = if row < MAIN_ROWS { 10 } else { 2 };
         let is_allowed = cluster.server.review(path, &review)["allowed"] == true;
         assert_eq!(is_allowed, !what.contains("denial"), "{what}");
         let flags: &[&str] = if what == RECONNECT { &["-H", "Connection: close"] } else { &[] };
         let floor = || match what.ends_with("read live") {
-            true => load(&bare_read, &Value::Null, SECONDS, &["-H", "Authorization: Bearer admin"]),
-            false => load(&format!("https://{address}/"), &review, SECONDS, flags),
+            true => load(&bare_read, &Value::Null, seconds, &["-H", "Authorization: Bearer admin"]),
+            false => load(&format!("https://{address}/"), &review, seconds, flags),
         };
         let rounds: Vec<_> =
-            (0..ROUNDS).map(|_| (load(&cluster.server.url(path), &review, SECONDS, flags), floor())).collect();
+            (0..ROUNDS).map(|_| (load(&cluster.server.url(path), &review, seconds, flags), floor())).collect();
         let rate = median(rounds.iter().map(|(ours, _)| ours.per_second).collect());
         let p99 = median(rounds.iter().map(|(ours, _)| ours.p99_ms).collect());
+        let p99 = if row < MAIN_ROWS { format!("{p99:.1}") } else { String::new() };
         let floor = median(rounds.iter().map(|(_, floor)| floor.per_second).collect());
         let (size, share) = (review.to_string().len() / 1000, 100.0 * rate / floor);
-        println!("| {what} | {size} kB | `{path}` | {rate:.0} | {p99:.1} | {floor:.0} | {share:.0}% |");
+        println!("| {what} | {size} kB | `{path}` | {rate:.0} | {p99} | {floor:.0} | {share:.0}% |");
     }
 }

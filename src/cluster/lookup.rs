@@ -17,6 +17,8 @@ use crate::pod::names;
 
 /// Below the shortest timeout in the chart's registration, so that our own message gets through.
 const DEADLINE: Duration = Duration::from_secs(2);
+/// Asking whether DRA is on costs more than reading the claim.
+const DRA_MEMORY: Duration = Duration::from_secs(60);
 const AT_ONCE: usize = 8;
 /// Per review. A pod that refers to more cannot make us flood the API server.
 const MOST_LOOKUPS: usize = 256;
@@ -53,19 +55,19 @@ impl Cluster {
                 LookupKind::ConfigMap | LookupKind::Secret => {
                     read(&self.client, namespace, *kind, name).await?.as_ref().map(Answer::from_keys)
                 }
-                LookupKind::ApiGroup => self
-                    .client
-                    .list_api_groups()
-                    .await?
-                    .groups
-                    .iter()
-                    .any(|group| group.name == *name)
-                    .then_some(Answer::Exists),
+                LookupKind::ApiGroup => {
+                    let is_served = self.client.list_api_groups().await?.groups.iter().any(|group| group.name == *name);
+                    *self.dra_confirmed.lock() = is_served.then(Instant::now);
+                    is_served.then_some(Answer::Exists)
+                }
             })
         };
-        // We have no right to read tenants' Secrets. The chart's guard keeps the key out of them.
-        if *kind == LookupKind::Secret {
-            return None;
+        let is_dra_known = || self.dra_confirmed.lock().is_some_and(|time| time.elapsed() < DRA_MEMORY);
+        match kind {
+            // We have no right to read tenants' Secrets. The chart's guard keeps the key out of them.
+            LookupKind::Secret => return None,
+            LookupKind::ApiGroup if is_dra_known() => return Some(Answer::Exists),
+            _ => {}
         }
         Some(
             self.look_up(kind_name, name, deadline, read)

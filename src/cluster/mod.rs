@@ -14,8 +14,10 @@ mod watch;
 use std::sync::Arc;
 
 use kube::Client;
+use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 pub use connect::{ConnectError, connect, is_in_pod};
 pub use kubeconfig::Target;
@@ -41,6 +43,8 @@ pub struct Cluster {
     nodes: Cache<Nodes>,
     /// Rung when some policy's status may have become untrue.
     status_is_due: Notify,
+    /// When the API server last said that it has DRA.
+    dra_confirmed: Mutex<Option<Instant>>,
     metrics: Metrics,
 }
 
@@ -57,6 +61,7 @@ impl Cluster {
             runtime_classes: Cache::new(&metrics),
             nodes: Cache::new(&metrics),
             status_is_due: Notify::new(),
+            dra_confirmed: Mutex::default(),
             metrics,
         }
     }

@@ -62,7 +62,7 @@ pub struct EnvEntry<'a> {
     pub index: usize,
     variable: Variable,
     value: Text<'a>,
-    value_from: Option<ValueFrom<'a>>,
+    value_from: Option<Box<ValueFrom<'a>>>,
 }
 
 impl EnvEntry<'_> {
@@ -91,7 +91,8 @@ impl EnvEntry<'_> {
 struct AnyEntry<'a> {
     name: Text<'a>,
     value: Text<'a>,
-    value_from: Option<ValueFrom<'a>>,
+    /// Boxed: every entry is moved several times on its way through serde, and few have one.
+    value_from: Option<Box<ValueFrom<'a>>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
