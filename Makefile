@@ -8,8 +8,8 @@ test:
 
 lint:
 	cargo fmt --check
-	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	cargo clippy --locked --all-targets -- -D warnings
+	cp Cargo.lock fuzz/ && cd fuzz && cargo fmt --check && cargo clippy --target-dir ../target -- -D warnings
 	git grep -l '^#!/usr/bin/env bash' | xargs shellcheck
 	PATH="$$PATH:$$(tests/cluster/programs newest)" helm lint --strict deploy/helm/gpuveil
 	PATH="$$PATH:$$(tests/cluster/programs actionlint)" actionlint

@@ -6,6 +6,7 @@ mod common;
 
 mod check;
 mod direct;
+mod floor;
 mod inputs;
 mod latency;
 mod measure;
@@ -15,6 +16,11 @@ mod scan;
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if let [command, port, patch] = &only[..]
+        && command == floor::COMMAND
+    {
+        return floor::serve(port, patch);
+    }
     let tables = [
         ("latency", latency::run as fn()),
         ("direct", direct::run),

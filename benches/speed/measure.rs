@@ -29,8 +29,9 @@ pub fn milliseconds(work: impl FnOnce()) -> f64 {
 pub fn in_turns<T, const N: usize>(rounds: usize, variants: [T; N], mut work: impl FnMut(&T)) -> [f64; N] {
     let mut samples = [(); N].map(|()| Vec::new());
     let mut order: Vec<_> = (0..N).collect();
-    for round in 0..rounds {
-        order.swap(round % N, round * round / 3 % N);
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..rounds {
+        random.shuffle(&mut order);
         order.iter().for_each(|&index| samples[index].push(milliseconds(|| work(&variants[index]))));
     }
     samples.map(median)

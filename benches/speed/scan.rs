@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::common::control_plane::{ADMIN, ControlPlane};
 use crate::common::{GPUVEIL, items};
-use crate::inputs::sized_pod;
-use crate::measure::{in_parallel, median};
+use crate::inputs::{node, node_name, sized_pod};
+use crate::measure::{header, in_parallel, median};
 
 const PODS: usize = 50_000;
 const NODES: usize = 2000;
@@ -17,23 +17,13 @@ const NAMESPACES: usize = 100;
 const REPLICAS: usize = 10;
 const ROUNDS: usize = 3;
 
-fn node(number: usize) -> Value {
-    let labels: Value =
-        (0..60).map(|label| (format!("feature.node.kubernetes.io/cpu-cpuid.FLAG{label}"), "true")).collect();
-    let images: Vec<_> =
-        (0..25).map(|image| json!({"names": [format!("registry.example/team/image-{image}:v1")]})).collect();
-    let gpus = if number.is_multiple_of(2) { "8" } else { "0" };
-    let capacity = json!({"cpu": "64", "memory": "256Gi", "pods": "110", "nvidia.com/gpu": gpus});
-    json!({"metadata": {"name": format!("node-{number}"), "labels": labels}, "status": {"capacity": capacity, "images": images}})
-}
-
 /// Half of the workloads have a GPU and a sidecar, a fifth take a ConfigMap, and nothing hides any GPU.
 fn pod(number: usize) -> (String, Value) {
     let workload = number / REPLICAS;
     let mut pod = sized_pod(&format!("web-{workload}-5d9-{number}"), 1 + workload % 2, 8);
     pod["metadata"]["labels"] = json!({"app": format!("web-{workload}"), "pod-template-hash": "5d9"});
     pod["metadata"]["ownerReferences"] = json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": format!("web-{workload}-5d9"), "uid": "1", "controller": true}]);
-    pod["spec"]["nodeName"] = format!("node-{}", number % NODES).into();
+    pod["spec"]["nodeName"] = node_name(number % NODES).into();
     if workload.is_multiple_of(5) {
         pod["spec"]["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": format!("web-{workload}")}}]);
     }
@@ -94,7 +84,7 @@ fn scan(cluster: &ControlPlane) -> (f64, f64) {
     let total = |field| {
         items(&report["namespaces"]).iter().map(|summary| summary[field].as_u64().unwrap() as usize).sum::<usize>()
     };
-    assert_eq!((total("pods"), total("leaking")), (PODS, PODS / 2));
+    assert_eq!((total("pods"), total("leaking")), (PODS, PODS * 2 / 5));
     (seconds, peak)
 }
 
@@ -111,9 +101,7 @@ pub fn run() {
         peak = memory.max(peak);
     }
     let (bare, scan) = (median(bare), median(scans));
-    println!(
-        "\n| Pods | Nodes | JSON | Bare lists, s | `scan -A`, s | Ratio | Peak memory |\n|---|---|---|---|---|---|---|"
-    );
+    header("Pods | Nodes | JSON | Bare lists, s | `scan -A`, s | Ratio | Peak memory");
     println!(
         "| {PODS} | {NODES} | {} MB | {bare:.2} | {scan:.2} | {:.2} | {peak:.1} MiB |",
         bytes / 1_000_000,

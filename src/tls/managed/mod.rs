@@ -14,7 +14,7 @@ use axum_server::tls_rustls::RustlsConfig;
 use kube::Client;
 use time::OffsetDateTime;
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tracing::{info, warn};
 
 use super::issue::{self, Issued};
@@ -28,7 +28,9 @@ const TICK: Duration = Duration::from_secs(1);
 /// In case a watch has missed something.
 const REREAD: Duration = Duration::from_secs(30);
 const PATIENCE: Duration = Duration::from_secs(5);
-/// A start from nothing takes three. The bound paces a fight with another writer of `caBundle`.
+/// Paces a fight with another writer of `caBundle`.
+const PAUSE: Duration = Duration::from_millis(200);
+/// A start from nothing takes three.
 const WRITES_IN_A_ROW: usize = 6;
 
 struct Manager<'a> {
@@ -80,6 +82,7 @@ impl Manager<'_> {
                 let outcome = async { timeout(PATIENCE, self.sync()).await? }.await;
                 is_failing = outcome.inspect_err(|error| warn!(%error, "could not update the CAs")).is_err();
                 next_read = Instant::now() + if is_failing { 2 * TICK } else { REREAD };
+                sleep(PAUSE).await;
             }
             if let Err(error) = self.renew().await {
                 warn!(%error, "could not renew the certificate");

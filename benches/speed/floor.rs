@@ -1,0 +1,61 @@
+//! Webhooks that do no work: they read only the uid. Each is a process of its own, as gpuveil is.
+
+use std::net::TcpListener;
+use std::process::Command;
+
+use axum::Router;
+use axum::routing::post;
+use serde_json::json;
+
+use crate::common::http::free_port;
+use crate::common::install::Installed;
+use crate::common::server::Process;
+
+pub const COMMAND: &str = "serve-floor";
+
+pub struct Floor<'a> {
+    cluster: &'a Installed,
+    port: u16,
+}
+
+impl<'a> Floor<'a> {
+    /// Gives a new namespace two calls like ours.
+    pub fn register(cluster: &'a Installed, namespace: &str) -> Self {
+        let port = free_port();
+        for kind in ["mutating", "validating"] {
+            let path = format!("/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations");
+            let mut webhook = cluster.get(&format!("{path}/zz-gpuveil")).ok()["webhooks"][0].take();
+            webhook["clientConfig"]["service"]["port"] = port.into();
+            webhook["namespaceSelector"] = json!({"matchLabels": {"kubernetes.io/metadata.name": namespace}});
+            cluster.post(&path, &json!({"metadata": {"name": namespace}, "webhooks": [webhook]})).ok();
+        }
+        cluster.namespace(namespace, "", "");
+        Self { cluster, port }
+    }
+
+    /// It answers `/mutate` with this patch, in base64, or with none if that is empty.
+    pub fn start(&self, patch: &str) -> Process {
+        let folder = self.cluster.server.folder.path();
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.args([COMMAND, &self.port.to_string(), patch]).current_dir(folder);
+        Process::start(command, &folder.join(format!("floor-{}.log", self.port)))
+    }
+}
+
+pub fn serve(port: &str, patch: &str) {
+    let answer = |rest: String| {
+        post(async move |body: String| {
+            let uid = &body.split_once(r#""uid":""#).unwrap().1[..36];
+            let head = r#""apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview""#;
+            let review = format!(r#"{{{head},"response":{{"uid":"{uid}","allowed":true{rest}}}}}"#);
+            ([("content-type", "application/json")], review)
+        })
+    };
+    let patch = if patch.is_empty() { String::new() } else { format!(r#","patchType":"JSONPatch","patch":"{patch}""#) };
+    let routes = Router::new().route("/mutate", answer(patch)).route("/validate", answer(String::new()));
+    let listener = TcpListener::bind(format!("127.0.0.1:{port}")).unwrap();
+    let runtime = gpuveil::webhook::runtime().unwrap();
+    let tls = runtime.block_on(gpuveil::tls::from_folder(".".into(), Default::default())).unwrap();
+    let server = runtime.spawn(gpuveil::webhook::serve_tls(listener, tls, routes, Default::default()));
+    runtime.block_on(server).unwrap().unwrap();
+}
