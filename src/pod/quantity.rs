@@ -53,16 +53,27 @@ fn parse(quantity: &str, decimals: i64) -> Option<u64> {
         _ => (0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
     };
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let fraction = fraction.trim_end_matches('0');
-    let digits = whole
-        .chars()
-        .chain(fraction.chars())
-        .try_fold(0u128, |sum, digit| Some(sum.saturating_mul(10).saturating_add(digit.to_digit(10)?.into())))?;
-    let tens = tens.saturating_add(decimals).saturating_sub(i64::try_from(fraction.len()).ok()?);
+    let (digits, dropped) = significant(whole.chars().chain(fraction.chars()))?;
+    let tens = tens.saturating_add(decimals + dropped).saturating_sub(i64::try_from(fraction.len()).ok()?);
     let scale = 10u128.saturating_pow(u32::try_from(tens.unsigned_abs()).unwrap_or(u32::MAX));
     let scaled = digits.saturating_mul(1 << twos);
     let size = if tens < 0 { scaled.div_ceil(scale) } else { scaled.saturating_mul(scale) };
     Some(u64::try_from(size).unwrap_or(u64::MAX))
+}
+
+/// The first 20 significant digits, rounded up, and how many followed. More could overflow under a binary suffix.
+fn significant(digits: impl Iterator<Item = char>) -> Option<(u128, i64)> {
+    let (mut kept, mut dropped, mut is_inexact) = (0, 0, false);
+    for digit in digits {
+        let digit = u128::from(digit.to_digit(10)?);
+        if kept < 10u128.pow(19) {
+            kept = kept * 10 + digit;
+        } else {
+            dropped += 1;
+            is_inexact |= digit > 0;
+        }
+    }
+    Some((kept + u128::from(is_inexact), dropped))
 }
 
 #[cfg(test)]
@@ -79,6 +90,24 @@ mod tests {
             ("nvidia.com/gpu", "2Mi", 1 << 21, "2097152"),
         ] {
             assert_eq!((amount(resource, quantity), &*spell(resource, expected)), (expected, spelled));
+        }
+    }
+
+    #[test]
+    fn any_number_of_digits_is_read() {
+        let (zeros, eights) = ("0".repeat(60), "8".repeat(60));
+        for (quantity, expected) in [
+            (format!("11.78{eights}"), 12),
+            (format!("2.{zeros}"), 2),
+            (format!("2.{zeros}1"), 3),
+            (format!("{zeros}7"), 7),
+            (format!("3{zeros}e-60"), 3),
+            (format!("0.{zeros}5e61"), 5),
+            (format!("1.{eights}Ki"), 1935),
+            (format!("1.5{zeros}Ei"), 3 << 59),
+            (eights, u64::MAX),
+        ] {
+            assert_eq!(count(&quantity), expected, "{quantity}");
         }
     }
 
