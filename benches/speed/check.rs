@@ -10,7 +10,7 @@ use crate::measure::{header, median, milliseconds};
 
 const FORMATS: [&str; 4] = ["text", "json", "yaml", "sarif"];
 const KYVERNO: &str = "apply benches/speed/kyverno.yaml --values-file benches/speed/kyverno-values.yaml --resource";
-/// It takes three minutes for this many, and gigabytes.
+/// It would take minutes for this many, and gigabytes.
 const TOO_MANY_FOR_KYVERNO: usize = 100_000;
 
 /// Seconds and peak mebibytes, by GNU time. Both programs end with 1 where they deny a pod.
