@@ -109,13 +109,57 @@ spec:
                 maxProperties: 64
                 type: object
                 x-kubernetes-validations:
-                - message: has an unknown check; the valid ones are exposed-container, privileged-container, device-mount, device-annotation, env-from-override, unbacked-request, stray-toleration, incidental-toleration, pinned-to-gpu-node, toleration-mismatch, unschedulable, blind-gpu, lost-gpu
-                  rule: self.all(id, id in ['exposed-container', 'privileged-container', 'device-mount', 'device-annotation', 'env-from-override', 'unbacked-request', 'stray-toleration', 'incidental-toleration', 'pinned-to-gpu-node', 'toleration-mismatch', 'unschedulable', 'blind-gpu', 'lost-gpu'])
+                - message: has an unknown check; the valid ones are exposed-container, privileged-container, device-mount, device-annotation, device-claim, env-from-override, invalid-request, unbacked-request, stray-toleration, incidental-toleration, pinned-to-gpu-node, toleration-mismatch, unschedulable, blind-gpu, lost-gpu
+                  rule: self.all(id, id in ['exposed-container', 'privileged-container', 'device-mount', 'device-annotation', 'device-claim', 'env-from-override', 'invalid-request', 'unbacked-request', 'stray-toleration', 'incidental-toleration', 'pinned-to-gpu-node', 'toleration-mismatch', 'unschedulable', 'blind-gpu', 'lost-gpu'])
+              allowDriverLibraries:
+                default: []
+                description: |-
+                  Containers that may keep NVIDIA_VISIBLE_DEVICES=none, which loads the driver's libraries. On some
+                  nodes it also gives them devices.
+                items:
+                  description: The containers that a permission is for. Give at least one field; all that are given must match.
+                  properties:
+                    containers:
+                      description: Patterns, of which the container's name must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    images:
+                      description: Patterns, of which the container's image, as the pod writes it, must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    podLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that the pod must have, all of them.
+                      maxProperties: 128
+                      minProperties: 1
+                      type: object
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                  - message: has an unknown field; the valid ones are podLabels, containers, images
+                    rule: "size(dyn(self)) == (has(self.podLabels) ? 1 : 0) + (has(self.containers) ? 1 : 0) + (has(self.images) ? 1 : 0)"
+                  - message: an empty entry would exempt every container; give podLabels, containers or images
+                    rule: has(self.podLabels) || has(self.containers) || has(self.images)
+                maxItems: 128
+                type: array
               allowUnrequested:
                 default: []
                 description: Containers that may use every GPU of their node without a request.
                 items:
-                  description: Containers that may use GPUs without a request. Give at least one field; all that are given must match.
+                  description: The containers that a permission is for. Give at least one field; all that are given must match.
                   properties:
                     containers:
                       description: Patterns, of which the container's name must match one.
@@ -240,8 +284,8 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - message: has an unknown field; the valid ones are taints, runtimeClassName, setCudaVisibleDevices, extraResources, extraDeviceClasses, allowUnrequested, actions
-              rule: "size(dyn(self)) == (has(self.taints) ? 1 : 0) + (has(self.runtimeClassName) ? 1 : 0) + (has(self.setCudaVisibleDevices) ? 1 : 0) + (has(self.extraResources) ? 1 : 0) + (has(self.extraDeviceClasses) ? 1 : 0) + (has(self.allowUnrequested) ? 1 : 0) + (has(self.actions) ? 1 : 0)"
+            - message: has an unknown field; the valid ones are taints, runtimeClassName, setCudaVisibleDevices, extraResources, extraDeviceClasses, allowUnrequested, allowDriverLibraries, actions
+              rule: "size(dyn(self)) == (has(self.taints) ? 1 : 0) + (has(self.runtimeClassName) ? 1 : 0) + (has(self.setCudaVisibleDevices) ? 1 : 0) + (has(self.extraResources) ? 1 : 0) + (has(self.extraDeviceClasses) ? 1 : 0) + (has(self.allowUnrequested) ? 1 : 0) + (has(self.allowDriverLibraries) ? 1 : 0) + (has(self.actions) ? 1 : 0)"
           status:
             description: What gpuveil makes of the policy.
             nullable: true
@@ -312,6 +356,10 @@ rules:
 # Only those that a pod under review names.
 - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
+- {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+# The Secret probe is an Event, created as a dry run, that only a holder of the verb probe gets an answer to.
+- {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [gpuveil.io], resources: [gpupolicies], verbs: [probe]}
 # To keep the caBundle right.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -623,18 +671,40 @@ webhooks:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status], scope: "*"}
   matchConditions:
   - name: not-trusted
-    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\"])"
+    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\",\"system:serviceaccount:koordinator-system:koord-scheduler\"])"
   - name: changed
     expression: |-
       object.spec.?tolerations != oldObject.spec.?tolerations ||
       object.spec.containers != oldObject.spec.containers ||
       object.spec.?initContainers != oldObject.spec.?initContainers ||
       (object.metadata.?annotations != oldObject.metadata.?annotations &&
-       (size(object.metadata.?annotations.orValue({})) > 1000 ||
-        object.metadata.?annotations.orValue({}).exists(key,
-          (key.startsWith('cdi.k8s.io/') || key.startsWith('nvidia.cdi.k8s.io') || key.startsWith('devices.gke.io/') ||
-           (key.startsWith('nvidia.com/container.') && key.endsWith('.gpus.devices'))) &&
-          object.metadata.annotations[?key] != oldObject.metadata.?annotations[?key])))
+       [object, oldObject].exists(pod, size(pod.metadata.?annotations.orValue({})) > 1000 ||
+         pod.metadata.?annotations.orValue({}).exists(key,
+           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] && (
+             key.startsWith('cdi.k8s.io/') ||
+             key.startsWith('nvidia.cdi.k8s.io') ||
+             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpus.devices')) ||
+             key == 'scheduling.koordinator.sh/device-allocated' ||
+             key.startsWith('devices.gke.io') ||
+             key == 'io.kubernetes.cri-o.Devices' ||
+             key.startsWith('devices.nri.io') ||
+             key.startsWith('devices.noderesource.dev') ||
+             key.startsWith('cdi-devices.nri.io') ||
+             key.startsWith('cdi-devices.noderesource.dev') ||
+             key.startsWith('mounts.nri.io') ||
+             key.startsWith('mounts.noderesource.dev') ||
+             key == 'gpu-fraction' ||
+             key == 'gpu-memory' ||
+             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.request')) ||
+             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.limit')) ||
+             (key.startsWith('kai.scheduler/container.') && key.endsWith('.gpu-memory.portion.limit')) ||
+             key == 'gpu-fraction-container-name' ||
+             key == 'gpu-fraction-num-devices' ||
+             key == 'runai/shared-gpu-configmap')))) ||
+      (!request.userInfo.username.startsWith('system:node:') &&
+       ['containerStatuses', 'initContainerStatuses', 'extendedResourceClaimStatus'].exists(field,
+         object.?status[?field] != oldObject.?status[?field]) &&
+       !['update', 'patch'].exists(verb, authorizer.group('').resource('pods').subresource('status').check(verb).allowed()))
 - name: audit.gpuveil.io
   failurePolicy: Ignore
   timeoutSeconds: 3
@@ -676,18 +746,40 @@ webhooks:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status], scope: "*"}
   matchConditions:
   - name: not-trusted
-    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\"])"
+    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\",\"system:serviceaccount:koordinator-system:koord-scheduler\"])"
   - name: changed
     expression: |-
       object.spec.?tolerations != oldObject.spec.?tolerations ||
       object.spec.containers != oldObject.spec.containers ||
       object.spec.?initContainers != oldObject.spec.?initContainers ||
       (object.metadata.?annotations != oldObject.metadata.?annotations &&
-       (size(object.metadata.?annotations.orValue({})) > 1000 ||
-        object.metadata.?annotations.orValue({}).exists(key,
-          (key.startsWith('cdi.k8s.io/') || key.startsWith('nvidia.cdi.k8s.io') || key.startsWith('devices.gke.io/') ||
-           (key.startsWith('nvidia.com/container.') && key.endsWith('.gpus.devices'))) &&
-          object.metadata.annotations[?key] != oldObject.metadata.?annotations[?key])))
+       [object, oldObject].exists(pod, size(pod.metadata.?annotations.orValue({})) > 1000 ||
+         pod.metadata.?annotations.orValue({}).exists(key,
+           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] && (
+             key.startsWith('cdi.k8s.io/') ||
+             key.startsWith('nvidia.cdi.k8s.io') ||
+             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpus.devices')) ||
+             key == 'scheduling.koordinator.sh/device-allocated' ||
+             key.startsWith('devices.gke.io') ||
+             key == 'io.kubernetes.cri-o.Devices' ||
+             key.startsWith('devices.nri.io') ||
+             key.startsWith('devices.noderesource.dev') ||
+             key.startsWith('cdi-devices.nri.io') ||
+             key.startsWith('cdi-devices.noderesource.dev') ||
+             key.startsWith('mounts.nri.io') ||
+             key.startsWith('mounts.noderesource.dev') ||
+             key == 'gpu-fraction' ||
+             key == 'gpu-memory' ||
+             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.request')) ||
+             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.limit')) ||
+             (key.startsWith('kai.scheduler/container.') && key.endsWith('.gpu-memory.portion.limit')) ||
+             key == 'gpu-fraction-container-name' ||
+             key == 'gpu-fraction-num-devices' ||
+             key == 'runai/shared-gpu-configmap')))) ||
+      (!request.userInfo.username.startsWith('system:node:') &&
+       ['containerStatuses', 'initContainerStatuses', 'extendedResourceClaimStatus'].exists(field,
+         object.?status[?field] != oldObject.?status[?field]) &&
+       !['update', 'patch'].exists(verb, authorizer.group('').resource('pods').subresource('status').check(verb).allowed()))
 - name: templates.gpuveil.io
   failurePolicy: Ignore
   timeoutSeconds: 3
@@ -750,7 +842,7 @@ spec:
   matchConditions:
   - {name: not-the-scheduler, expression: "request.userInfo.username != 'system:kube-scheduler'"}
   - name: not-trusted
-    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\"])"
+    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\",\"system:serviceaccount:koordinator-system:koord-scheduler\"])"
   validations:
   # These checks name no namespace, so that a RoleBinding does not satisfy them.
   - expression: >-
@@ -761,8 +853,72 @@ spec:
       only a scheduler with cluster-wide rights may bind pods here, because a binding skips gpuveil's checks.
       To choose a node, set nodeSelector or nodeName in the pod
 ---
+# Source: gpuveil/templates/guard-claims.yaml
+# A pod is admitted before its DRA claims need to exist, and a tenant may be able to write their allocation. The
+# rules name no API version, so they match nothing where DRA is absent, and match its beta versions too.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: gpuveil-claims
+  labels:
+    app.kubernetes.io/name: gpuveil
+    app.kubernetes.io/instance: "gpuveil"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    objectSelector: {}
+    namespaceSelector:
+      matchExpressions:
+      - key: gpuveil.io/mode
+        operator: In
+        values: ["audit","enforce"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    resourceRules:
+    - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE], resources: [resourceclaimtemplates], scope: "*"}
+    - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [resourceclaims, resourceclaims/status], scope: "*"}
+  matchConditions:
+  - name: not-trusted
+    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\",\"system:serviceaccount:koordinator-system:koord-scheduler\"])"
+  variables:
+  - {name: claim, expression: "dyn(object)"}
+  - {name: old, expression: "dyn(oldObject)"}
+  # A pod takes over an old claim that names it as the owner, so a new owner counts as a new claim.
+  - name: requests
+    expression: >-
+      request.operation == 'UPDATE' && variables.claim.metadata.?ownerReferences.orValue([]).all(owner,
+        owner in variables.old.metadata.?ownerReferences.orValue([])) ? [] :
+      (request.kind.kind == 'ResourceClaim' ? variables.claim.?spec : variables.claim.?spec.?spec)
+        .?devices.?requests.orValue([])
+  validations:
+  # The controller that makes claims from templates is not excused, so an old template is covered too.
+  - expression: >-
+      !variables.requests.exists(one, one.?exactly.orValue(one).?adminAccess.orValue(false))
+    reason: Forbidden
+    message: adminAccess gives GPUs that others hold. Remove it; a node agent belongs in an excluded namespace
+  - expression: >-
+      !variables.requests.exists(one, ([one.?exactly.orValue(one)] + one.?firstAvailable.orValue([])).exists(choice,
+        choice.?deviceClassName.orValue('') in ["compute-domain-daemon.nvidia.com"]))
+    reason: Forbidden
+    message: >-
+      the class compute-domain-daemon.nvidia.com gives every GPU of a node. Claim GPUs of the class gpu.nvidia.com
+  # These checks name no namespace, so that a RoleBinding does not satisfy them.
+  - expression: >-
+      request.?subResource.orValue('') != 'status' ||
+      ['update', 'patch'].exists(verb,
+        authorizer.group('resource.k8s.io').resource('resourceclaims').subresource('status').check(verb).allowed()) ||
+      ((!variables.claim.?status.?allocation.hasValue() ||
+        variables.claim.?status.?allocation == variables.old.?status.?allocation) &&
+       variables.claim.?status.?reservedFor.orValue([]).all(pod, pod in variables.old.?status.?reservedFor.orValue([])))
+    reason: Forbidden
+    message: only a scheduler with cluster-wide rights may allocate devices to a claim, or reserve it for a pod
+---
 # Source: gpuveil/templates/guard-env-key.yaml
-# Through envFrom this key overrides a GPU allocation, even if it is written after the pod was admitted.
+# An admitted pod can take its GPUs from these keys, even if they are written later: through envFrom, or as a fraction.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -789,19 +945,29 @@ spec:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps, secrets], scope: "*"}
   matchConditions:
   - name: not-trusted
-    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\"])"
+    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\",\"system:serviceaccount:koordinator-system:koord-scheduler\"])"
   validations:
   # A Secret's stringData is folded into data before admission. dyn(): a Secret has no binaryData.
+  # An empty value is harmless only for a key that envFrom cannot make the variable of.
   - expression: >-
       ['data', 'binaryData'].all(field,
-        !dyn(object)[?field].?NVIDIA_VISIBLE_DEVICES.hasValue() ||
-        dyn(object)[field].NVIDIA_VISIBLE_DEVICES ==
-          (request.kind.kind == 'ConfigMap' && field == 'data' ? 'void' : 'dm9pZA==') ||
-        (oldObject != null &&
-         dyn(object)[?field].?NVIDIA_VISIBLE_DEVICES == dyn(oldObject)[?field].?NVIDIA_VISIBLE_DEVICES))
+        !dyn(object)[?field][?'NVIDIA_VISIBLE_DEVICES'].hasValue() ||
+        dyn(object)[field]['NVIDIA_VISIBLE_DEVICES'] in
+          [request.kind.kind == 'ConfigMap' && field == 'data' ? 'void' : 'dm9pZA=='] ||
+        (oldObject != null && dyn(object)[?field][?'NVIDIA_VISIBLE_DEVICES'] == dyn(oldObject)[?field][?'NVIDIA_VISIBLE_DEVICES']))
     reason: Forbidden
     message: >-
       the key NVIDIA_VISIBLE_DEVICES would override a GPU allocation through envFrom.
+      Delete the key; to use a GPU, put "nvidia.com/gpu: 1" under the container's resources.limits
+  - expression: >-
+      ['data', 'binaryData'].all(field,
+        !dyn(object)[?field][?'RUNAI-VISIBLE-DEVICES'].hasValue() ||
+        dyn(object)[field]['RUNAI-VISIBLE-DEVICES'] in
+          [request.kind.kind == 'ConfigMap' && field == 'data' ? 'void' : 'dm9pZA==', ''] ||
+        (oldObject != null && dyn(object)[?field][?'RUNAI-VISIBLE-DEVICES'] == dyn(oldObject)[?field][?'RUNAI-VISIBLE-DEVICES']))
+    reason: Forbidden
+    message: >-
+      the key RUNAI-VISIBLE-DEVICES would override a GPU allocation.
       Delete the key; to use a GPU, put "nvidia.com/gpu: 1" under the container's resources.limits
 ---
 # Source: gpuveil/templates/guard-namespace-labels.yaml
@@ -870,6 +1036,44 @@ spec:
     reason: Forbidden
     message: removing the finalizer of a namespace that uses gpuveil needs cluster-wide rights
 ---
+# Source: gpuveil/templates/secret-probe.yaml
+# Tells the server whether a Secret holds NVIDIA_VISIBLE_DEVICES, so that it needs no right to read one. The server
+# creates an Event with this label as a dry run, and the API server judges it against each Secret of its namespace.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: gpuveil-secret-probe
+  labels:
+    app.kubernetes.io/name: gpuveil
+    app.kubernetes.io/instance: "gpuveil"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  failurePolicy: Fail
+  paramKind: {apiVersion: v1, kind: Secret}
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector:
+      matchLabels: {gpuveil.io/probe: secret}
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [events], scope: "*"}
+  variables:
+  # Only the server is answered. The check names no namespace, so that a RoleBinding does not satisfy it.
+  - name: isServer
+    expression: >-
+      request.userInfo.username == 'system:serviceaccount:gpuveil-system:gpuveil' ||
+      authorizer.group('gpuveil.io').resource('gpupolicies').check('probe').allowed()
+  validations:
+  # An Event that names no Secret asks about all of them.
+  - expression: >-
+      !dyn(params).?data.?NVIDIA_VISIBLE_DEVICES.hasValue() || !variables.isServer ||
+      !(object.involvedObject.?name.orValue('') in ['', string(params.metadata.name)])
+    message: holds the key
+  # This warning shows the server that the policy ran.
+  - expression: "!variables.isServer"
+    message: checked
+---
 # Source: gpuveil/templates/guard-bindings.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -907,6 +1111,57 @@ metadata:
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: gpuveil-bindings
+  validationActions: [Deny]
+  matchResources:
+    matchPolicy: Equivalent
+    objectSelector: {}
+    namespaceSelector:
+      matchExpressions:
+      - key: gpuveil.io/mode
+        operator: In
+        values: ["enforce"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+
+---
+# Source: gpuveil/templates/guard-claims.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gpuveil-claims-audit
+  labels:
+    app.kubernetes.io/name: gpuveil
+    app.kubernetes.io/instance: "gpuveil"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  policyName: gpuveil-claims
+  validationActions: [Warn, Audit]
+  matchResources:
+    matchPolicy: Equivalent
+    objectSelector: {}
+    namespaceSelector:
+      matchExpressions:
+      - key: gpuveil.io/mode
+        operator: In
+        values: ["audit"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+---
+# Source: gpuveil/templates/guard-claims.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gpuveil-claims-enforce
+  labels:
+    app.kubernetes.io/name: gpuveil
+    app.kubernetes.io/instance: "gpuveil"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  policyName: gpuveil-claims
   validationActions: [Deny]
   matchResources:
     matchPolicy: Equivalent
@@ -985,3 +1240,20 @@ metadata:
 spec:
   policyName: gpuveil-namespace-labels
   validationActions: [Deny]
+
+---
+# Source: gpuveil/templates/secret-probe.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gpuveil-secret-probe
+  labels:
+    app.kubernetes.io/name: gpuveil
+    app.kubernetes.io/instance: "gpuveil"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  policyName: gpuveil-secret-probe
+  validationActions: [Warn]
+  # In a namespace without Secrets the policy does not run, and this refusal is the answer.
+  paramRef: {selector: {}, parameterNotFoundAction: Deny}

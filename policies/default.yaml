@@ -13,4 +13,5 @@ spec:
   extraResources: []
   extraDeviceClasses: []
   allowUnrequested: []
+  allowDriverLibraries: []
   actions: {}

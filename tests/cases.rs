@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::fs;
 
 use common::cases::{Case, cases};
-use common::pods::{containers, policy, variables};
+use common::pods::{containers, policy, values, variables};
 use common::{assert_matches_file, check, items, patched};
 use serde_json::{Value, json};
 
@@ -42,6 +42,12 @@ fn verify(case: &Case, result: &Value, status: i32) {
     let spec = changed.pointer(result["path"].as_str().unwrap()).unwrap();
     for (container, expected) in &case.env {
         assert_eq!(&variables(spec, container), expected, "{name}: {container}");
+    }
+    for (container, expected) in &case.also {
+        let container = containers(spec).find(|one| one["name"] == **container).unwrap();
+        for (variable, expected) in expected.as_object().unwrap() {
+            assert_eq!(&json!(values(container, variable)), expected, "{name}: {variable} of {}", container["name"]);
+        }
     }
     assert_eq!(items(&spec["tolerations"]), [items(&case.pod["tolerations"]), &case.adds].concat(), "{name}");
     assert_eq!(

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use common::http::{Client, free_port, write_certificate};
 use common::pods::{
-    CPU_APP, GPU_APP, TOLERATING, denied, hidden, pod, policy, review, untouched, variables, warned, workload,
+    CPU_APP, CVD, GPU_APP, NVD, TOLERATING, denied, hidden, pod, policy, review, untouched, variables, warned, workload,
 };
 use common::server::{Process, Server};
 use common::{GPUVEIL, assert_contains, eventually, items, patched, run, yaml};
@@ -123,16 +123,45 @@ fn an_update_is_denied_only_for_what_it_adds() {
 
 #[test]
 fn an_exempt_image_cannot_be_swapped_even_after_its_label_is_dropped() {
-    let server = with_policy("{allowUnrequested: [{podLabels: {role: monitor}, images: ['monitor:*']}]}");
-    for labels in [json!({"role": "monitor"}), json!({})] {
+    let permissions = ["allowUnrequested", "allowDriverLibraries"].into_iter();
+    for (permission, labels) in permissions.flat_map(|one| [(one, json!({"role": "monitor"})), (one, json!({}))]) {
+        let server =
+            with_policy(&format!("{{{permission}: [{{podLabels: {{role: monitor}}, images: ['monitor:*']}}]}}"));
         let running = |image: &str| {
             let mut pod = pod("p", &[&format!("containers: [{{name: app, image: '{image}'}}]")]);
             pod["metadata"]["labels"] = labels.clone();
+            pod["spec"]["containers"][0]["env"] = json!([{"name": NVD, "value": "none"}, {"name": CVD}]);
             pod
         };
         let update = |image| server.review("/validate", &review(&running(image), Some(&running("monitor:1"))));
         assert_eq!(update("monitor:2")["allowed"], true);
         assert_eq!(denied(&update("cuda")), ["exposed-container"], "{labels}");
+    }
+}
+
+#[test]
+fn annotations_that_stand_for_an_allocation_cannot_be_edited() {
+    let server = Server::start(&[]);
+    let (fraction, assigned) = ("gpu-fraction: '0.5'", "scheduling.koordinator.sh/device-allocated: '{}'");
+    for (scheduler, old, new, is_denied) in [
+        ("kai-scheduler", fraction, "", true),
+        ("kai-scheduler", fraction, "gpu-fraction: '0'", true),
+        ("kai-scheduler", fraction, "gpu-fraction: '0.5', gpu-fraction-container-name: other", true),
+        ("runai-scheduler", "runai/shared-gpu-configmap: a", "runai/shared-gpu-configmap: b", true),
+        ("kai-scheduler", "nvidia.com/container.app.gpu-memory.request: 1Gi", "", true),
+        ("kai-scheduler", fraction, "gpu-fraction: '0.5', team: a", false),
+        ("default-scheduler", "gpu-memory: '1'", "", false),
+        ("koord-scheduler", assigned, "", true),
+        ("koord-scheduler", assigned, "scheduling.koordinator.sh/device-allocated: '[]'", true),
+        ("default-scheduler", assigned, "", false),
+    ] {
+        let [stored, edited] = [old, new].map(|annotations| {
+            let mut pod = pod("p", &[CPU_APP, &format!("schedulerName: {scheduler}")]);
+            pod["metadata"]["annotations"] = yaml(&format!("{{{annotations}}}"));
+            pod
+        });
+        let response = server.review("/validate", &review(&edited, Some(&stored)));
+        assert_eq!(denied(&response), Vec::from_iter(is_denied.then_some("device-annotation")), "{old} to {new}");
     }
 }
 

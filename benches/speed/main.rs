@@ -13,6 +13,7 @@ mod measure;
 mod memory;
 mod scale;
 mod scan;
+mod secrets;
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
@@ -24,6 +25,7 @@ fn main() {
     let tables = [
         ("latency", latency::run as fn()),
         ("direct", direct::run),
+        ("secrets", secrets::run),
         ("scale", scale::run),
         ("sizes", memory::sizes),
         ("burst", memory::burst),

@@ -24,7 +24,10 @@ fn lists_of_nodes(cluster: &Installed) -> usize {
 
 fn add_nodes(cluster: &Installed, first: usize, count: usize) {
     let before = cached(cluster, "Node");
-    in_parallel(count, |number| drop(cluster.post("/api/v1/nodes", &node(first + number)).ok()));
+    in_parallel(count, |number| {
+        cluster.post("/api/v1/nodes", &node(first + number)).ok();
+        cluster.resource_slice("v1", &node_name(first + number), "gpu.nvidia.com").ok();
+    });
     eventually(before + count, || cached(cluster, "Node"));
 }
 
@@ -85,7 +88,9 @@ pub fn run() {
     let start = milliseconds(|| eventually(200, || large.server.admin("/readyz").status));
     compare_reviews(&small, &large);
 
-    header(&format!("{NODES} nodes, {NAMESPACES} namespaces, {POLICIES} policies | Peak so far, MiB"));
+    header(&format!(
+        "{NODES} nodes with a ResourceSlice each, {NAMESPACES} namespaces, {POLICIES} policies | Peak so far, MiB"
+    ));
     let report =
         |cluster: &Installed, what: &str| println!("| {what} | {:.1} |", cluster.server.process.peak_mebibytes());
     report(&large, &format!("a start, ready in {:.1} s, and those reviews", start / 1000.0));
@@ -94,6 +99,8 @@ pub fn run() {
         in_parallel(1000, |number| {
             let path = |number| format!("/api/v1/nodes/{}", node_name(number));
             large.call(ADMIN, "DELETE", &path(first + number), &Value::Null).ok();
+            let slice = format!("/apis/resource.k8s.io/v1/resourceslices/{}", node_name(first + number));
+            large.call(ADMIN, "DELETE", &slice, &Value::Null).ok();
             let relabel = json!({"metadata": {"labels": {"example.com/boot-id": format!("{first}-{number}")}}});
             large.call(ADMIN, "PATCH", &path(4000 + number), &relabel).ok();
         });

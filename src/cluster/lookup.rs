@@ -1,6 +1,7 @@
 //! Live reads in the path of a request. All that one review needs share one deadline.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -12,7 +13,7 @@ use tokio::time::{Instant, timeout_at};
 use tracing::warn;
 
 use super::Cluster;
-use crate::engine::{Answer, Answers, DRA_GROUP, Lookup, LookupKind};
+use crate::engine::{Answer, Answers, DRA_GROUP, Keys, Lookup, LookupKind};
 use crate::pod::names;
 
 /// Below the shortest timeout in the chart's registration, so that our own message gets through.
@@ -33,27 +34,46 @@ pub fn deadline() -> Instant {
 pub struct Failed;
 
 impl Cluster {
-    pub async fn answer(&self, namespace: &str, lookups: BTreeSet<Lookup>, deadline: Instant) -> Answers {
+    /// `is_enforced` says that the guards deny in this namespace, and so keep some answers true.
+    pub async fn answer(
+        &self,
+        namespace: &str,
+        is_enforced: bool,
+        lookups: BTreeSet<Lookup>,
+        deadline: Instant,
+    ) -> Answers {
         let answers = stream::iter(lookups.into_iter().enumerate()).map(|(index, lookup)| async move {
             let deadline = if index < MOST_LOOKUPS { deadline } else { Instant::now() };
-            let answer = self.answer_one(namespace, &lookup, deadline).await?;
-            Some((lookup, answer))
+            let answer = self.answer_one(namespace, is_enforced, &lookup, deadline).await;
+            (lookup, answer.map_or(Answer::Failed, |found| found.unwrap_or(Answer::Missing)))
         });
-        answers.buffer_unordered(AT_ONCE).filter_map(std::future::ready).collect().await
+        answers.buffer_unordered(AT_ONCE).collect().await
     }
 
-    async fn answer_one(&self, namespace: &str, Lookup { kind, name }: &Lookup, deadline: Instant) -> Option<Answer> {
-        let kind_name: &str = kind.into();
+    async fn answer_one(
+        &self,
+        namespace: &str,
+        is_enforced: bool,
+        Lookup { kind, name }: &Lookup,
+        deadline: Instant,
+    ) -> Result<Option<Answer>, Failed> {
+        let is_dra_known = || self.dra_confirmed.lock().is_some_and(|time| time.elapsed() < DRA_MEMORY);
+        if *kind == LookupKind::ApiGroup && is_dra_known() {
+            return Ok(Some(Answer::Exists));
+        }
         let read = async {
-            Ok(match kind {
+            anyhow::Ok(match kind {
                 LookupKind::Node => {
                     Api::<Node>::all(self.client.clone()).get_opt(name).await?.map(|node| Answer::Node(node.into()))
                 }
-                LookupKind::ResourceClaim | LookupKind::ResourceClaimTemplate => {
-                    read(&self.client, namespace, *kind, name).await?.as_ref().map(Answer::from_claim)
+                LookupKind::ResourceClaim | LookupKind::ResourceClaimTemplate | LookupKind::ConfigMap => {
+                    let object = read(&self.client, namespace, *kind, name).await?;
+                    object.map(|object| Answer::read(*kind, &object).for_admission())
                 }
-                LookupKind::ConfigMap | LookupKind::Secret => {
-                    read(&self.client, namespace, *kind, name).await?.as_ref().map(Answer::from_keys)
+                LookupKind::Secret if !names::is_object_name(namespace) => None,
+                LookupKind::Secret => {
+                    let probe = self.secret_probes.holds_variable(namespace, name, is_enforced);
+                    Some(Answer::Keys(Keys::of_probed_secret(probe.await.map_err(anyhow::Error::msg)?)))
                 }
                 LookupKind::ApiGroup => {
                     let is_served = self.client.list_api_groups().await?.groups.iter().any(|group| group.name == *name);
@@ -62,18 +82,7 @@ impl Cluster {
                 }
             })
         };
-        let is_dra_known = || self.dra_confirmed.lock().is_some_and(|time| time.elapsed() < DRA_MEMORY);
-        match kind {
-            // We have no right to read tenants' Secrets. The chart's guard keeps the key out of them.
-            LookupKind::Secret => return None,
-            LookupKind::ApiGroup if is_dra_known() => return Some(Answer::Exists),
-            _ => {}
-        }
-        Some(
-            self.look_up(kind_name, name, deadline, read)
-                .await
-                .map_or(Answer::Failed, |found| found.unwrap_or(Answer::Missing)),
-        )
+        self.look_up(kind.into(), name, deadline, read).await
     }
 
     /// Runs and counts one read.
@@ -82,7 +91,7 @@ impl Cluster {
         kind: &'static str,
         name: &str,
         deadline: Instant,
-        read: impl Future<Output = kube::Result<Option<T>>>,
+        read: impl Future<Output = Result<Option<T>, impl Display>>,
     ) -> Result<Option<T>, Failed> {
         // Pods reach us before validation, and the name becomes part of a URL.
         if !names::is_object_name(name) {

@@ -1,34 +1,41 @@
 //! Watches and look-ups that supply policies and facts to the server, and the reads of the other commands.
 
 mod connect;
+mod dry_run;
 mod kubeconfig;
 mod lookup;
 mod metrics;
 mod pages;
 mod policies;
 mod reader;
+mod secret_probe;
 mod status;
 mod stores;
 mod watch;
 
 use std::sync::Arc;
 
+use k8s_openapi::api::core::v1::{Namespace, Node};
+use k8s_openapi::api::node::v1::RuntimeClass;
 use kube::Client;
+use kube::core::PartialObjectMeta;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
 pub use connect::{ConnectError, connect, is_in_pod};
+pub use dry_run::DryRun;
 pub use kubeconfig::Target;
 pub use lookup::deadline;
 pub use pages::Page;
 pub use reader::{Kind, ReadError, Reader, UnlessForbidden};
 
-use crate::engine::{Answers, Facts, Nodes, RuntimeClasses};
-use crate::policy::{Mode, Policy};
+use crate::engine::{Answers, Facts};
+use crate::policy::{GpuPolicy, Mode, Policy};
 use metrics::Metrics;
-use stores::{Namespaces, Policies};
+use secret_probe::SecretProbes;
+use stores::ResourceSlice;
 use watch::Cache;
 
 pub struct Cluster {
@@ -37,10 +44,12 @@ pub struct Cluster {
     fallback: Arc<Policy>,
     /// What a namespace without the mode label gets.
     default_mode: Mode,
-    policies: Cache<Policies>,
-    namespaces: Cache<Namespaces>,
-    runtime_classes: Cache<RuntimeClasses>,
-    nodes: Cache<Nodes>,
+    policies: Cache<GpuPolicy>,
+    namespaces: Cache<PartialObjectMeta<Namespace>>,
+    runtime_classes: Cache<RuntimeClass>,
+    nodes: Cache<Node>,
+    resource_slices: Cache<ResourceSlice>,
+    secret_probes: SecretProbes,
     /// Rung when some policy's status may have become untrue.
     status_is_due: Notify,
     /// When the API server last said that it has DRA.
@@ -52,14 +61,17 @@ impl Cluster {
     /// Its caches stay empty until `follow` runs.
     pub fn new(client: Client, fallback: Arc<Policy>, default_mode: Mode, registry: &mut Registry) -> Self {
         let metrics = Metrics::register(registry);
+        let nodes = Arc::default();
         Self {
+            secret_probes: SecretProbes::new(client.clone()),
             client,
             fallback,
             default_mode,
-            policies: Cache::new(&metrics),
-            namespaces: Cache::new(&metrics),
-            runtime_classes: Cache::new(&metrics),
-            nodes: Cache::new(&metrics),
+            policies: Cache::new(Arc::default(), &metrics),
+            namespaces: Cache::new(Arc::default(), &metrics),
+            runtime_classes: Cache::new(Arc::default(), &metrics),
+            nodes: Cache::new(Arc::clone(&nodes), &metrics),
+            resource_slices: Cache::new(nodes, &metrics),
             status_is_due: Notify::new(),
             dra_confirmed: Mutex::default(),
             metrics,
@@ -74,15 +86,22 @@ impl Cluster {
             self.runtime_classes.follow(&self.client, ring),
             self.namespaces.follow(&self.client, || {}),
             self.nodes.follow(&self.client, || {}),
+            self.resource_slices.follow(&self.client, || {}),
             self.keep_statuses(),
         );
     }
 
     /// The kinds whose first list has not arrived. Once it has, a cache serves through any outage.
     pub fn unsynced(&self) -> impl Iterator<Item = &'static str> {
-        [self.policies.unsynced(), self.namespaces.unsynced(), self.runtime_classes.unsynced(), self.nodes.unsynced()]
-            .into_iter()
-            .flatten()
+        [
+            self.policies.unsynced(),
+            self.namespaces.unsynced(),
+            self.runtime_classes.unsynced(),
+            self.nodes.unsynced(),
+            self.resource_slices.unsynced(),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     pub fn with_facts<T>(&self, answers: &Answers, read: impl FnOnce(Facts) -> T) -> T {

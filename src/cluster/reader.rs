@@ -4,13 +4,14 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kube::api::{GetParams, PostParams};
-use kube::client::{AuthError, Body};
+use kube::api::GetParams;
+use kube::client::AuthError;
 use kube::core::{Request, Status};
 use kube::{Client, Resource};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::dry_run::{self, DryRun};
 use super::kubeconfig::Target;
 use super::lookup::{self, DRA_VERSIONS};
 use crate::engine::{DRA_GROUP, Lookup};
@@ -151,17 +152,8 @@ impl Reader {
     }
 
     /// Sends an object through admission without storing it. Gives the answer, which may be a refusal, and its warnings.
-    pub async fn dry_run(&self, kind: &Kind, object: &Value) -> Result<(Value, Vec<String>), ReadError> {
-        self.run(async {
-            let parameters = PostParams { dry_run: true, ..PostParams::default() };
-            let request = Request::new(kind.paths.concat()).create(&parameters, object.to_string().into_bytes());
-            let response = self.client.send(request.map_err(kube::Error::BuildRequest)?.map(Body::from)).await?;
-            let warnings = response.headers().get_all("warning").iter();
-            let warnings = warnings.map(|warning| String::from_utf8_lossy(warning.as_bytes()).into_owned()).collect();
-            let body = response.into_body().collect_bytes().await?;
-            Ok((serde_json::from_slice(&body).map_err(kube::Error::SerdeError)?, warnings))
-        })
-        .await
+    pub async fn dry_run(&self, kind: &Kind, object: &Value) -> Result<DryRun, ReadError> {
+        self.run(dry_run::create(&self.client, &kind.paths.concat(), object)).await
     }
 
     pub(super) async fn run<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ReadError> {

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::{Namespace, Node};
 use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use kube::ResourceExt;
-use kube::core::PartialObjectMeta;
+use kube::core::object::NotUsed;
+use kube::core::{ApiResource, GroupVersionKind, Object, PartialObjectMeta};
+use kube::{Api, Client, ResourceExt};
 use serde::Deserialize;
 
+use super::lookup::DRA_VERSIONS;
 use super::status::READY;
-use super::watch::Store;
-use crate::engine::{Nodes, RuntimeClasses};
+use super::watch::Watched;
+use crate::engine::{DRA_GROUP, Nodes, ResourceSliceSpec, RuntimeClasses};
 use crate::fault::Fault;
 use crate::policy::{self, Assignment, GpuPolicy, Policy};
 
@@ -36,23 +38,30 @@ impl From<GpuPolicy> for StoredPolicy {
     }
 }
 
-/// A map from the name of an object to what `$trim` keeps of it.
+/// A ResourceSlice of any API version, trimmed on arrival.
+pub type ResourceSlice = Object<ResourceSliceSpec, NotUsed>;
+
+/// Keeps a map from the name of an object to what `$trim` keeps of it.
 macro_rules! store_by_name {
     ($store:ty, $object:ty, $kind:expr, $trim:expr) => {
-        impl Store for $store {
-            type Object = $object;
+        impl Watched for $object {
+            type Store = $store;
             const KIND: &'static str = $kind;
 
-            fn put(&mut self, object: $object) {
-                self.insert(object.name_any(), $trim(object));
+            async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
+                Ok(Some(Api::all(client.clone())))
             }
 
-            fn delete(&mut self, name: &str) {
-                self.remove(name);
+            fn put(self, store: &mut $store) {
+                store.insert(self.name_any(), $trim(self));
             }
 
-            fn names(&self) -> impl ExactSizeIterator<Item = &String> {
-                self.keys()
+            fn delete(store: &mut $store, name: &str) {
+                store.remove(name);
+            }
+
+            fn names(store: &$store) -> impl ExactSizeIterator<Item = &str> {
+                store.keys().map(String::as_str)
             }
         }
     };
@@ -66,19 +75,50 @@ pub fn assignment(namespace: PartialObjectMeta<Namespace>) -> Assignment {
     Assignment::from_labels(namespace.labels())
 }
 
-impl Store for Nodes {
-    type Object = Node;
+impl Watched for Node {
+    type Store = Nodes;
     const KIND: &'static str = "Node";
 
-    fn put(&mut self, node: Node) {
-        self.insert(node.into());
+    async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
+        Ok(Some(Api::all(client.clone())))
     }
 
-    fn delete(&mut self, name: &str) {
-        self.remove(name);
+    fn put(self, nodes: &mut Nodes) {
+        nodes.insert(self.into());
     }
 
-    fn names(&self) -> impl ExactSizeIterator<Item = &String> {
-        Nodes::names(self)
+    fn delete(nodes: &mut Nodes, name: &str) {
+        nodes.remove(name);
+    }
+
+    fn names(nodes: &Nodes) -> impl ExactSizeIterator<Item = &str> {
+        nodes.names()
+    }
+}
+
+impl Watched for ResourceSlice {
+    type Store = Nodes;
+    const KIND: &'static str = "ResourceSlice";
+
+    async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
+        let groups = client.list_api_groups().await?.groups;
+        let served = groups.iter().filter(|group| group.name == DRA_GROUP).flat_map(|group| &group.versions);
+        let version = DRA_VERSIONS.into_iter().find(|version| served.clone().any(|one| one.version == *version));
+        Ok(version.map(|version| {
+            let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(DRA_GROUP, version, Self::KIND));
+            Api::all_with(client.clone(), &resource)
+        }))
+    }
+
+    fn put(self, nodes: &mut Nodes) {
+        nodes.insert_slice(&self.name_any(), &self.spec);
+    }
+
+    fn delete(nodes: &mut Nodes, name: &str) {
+        nodes.remove_slice(name);
+    }
+
+    fn names(nodes: &Nodes) -> impl ExactSizeIterator<Item = &str> {
+        nodes.slice_names()
     }
 }

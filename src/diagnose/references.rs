@@ -7,7 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::Gaps;
 use super::survey::Survey;
 use crate::cluster::{ReadError, Reader, UnlessForbidden};
-use crate::engine::{self, Answer, Answers, Host, Keys, Lookup, LookupKind, Question, Sight, Sources, Verdict};
+use crate::engine::{self, Answer, Answers, Host, Lookup, LookupKind, Question, Sight, Verdict};
 use crate::pod::Pod;
 
 const AT_ONCE: usize = 16;
@@ -20,10 +20,9 @@ pub struct References(BTreeMap<String, Known>);
 struct Known {
     asked: BTreeSet<Lookup>,
     answers: Answers,
-    sources: Sources,
 }
 
-static NOTHING: Known = Known { asked: BTreeSet::new(), answers: Answers::new(), sources: Sources::new() };
+static NOTHING: Known = Known { asked: BTreeSet::new(), answers: Answers::new() };
 
 /// A pod or a template. It has a host if what its containers see is wanted.
 #[derive(Clone, Copy)]
@@ -42,9 +41,7 @@ impl<'a> Case<'a> {
         let policy = &survey.tenancy(self.namespace).policy;
         let for_verdict = engine::lookups(&self.question, policy, survey.facts(&NOTHING.answers)).into_iter();
         let for_sights = self.host.map(|host| engine::sources(self.question.pod, host, policy));
-        // The server reads no Secrets, so its verdict does not depend on them.
-        let for_verdict = for_verdict
-            .filter(|wanted| !matches!(wanted.kind, LookupKind::Secret | LookupKind::Node | LookupKind::ApiGroup));
+        let for_verdict = for_verdict.filter(|wanted| !matches!(wanted.kind, LookupKind::Node | LookupKind::ApiGroup));
         for_verdict.chain(for_sights.into_iter().flatten())
     }
 }
@@ -77,15 +74,7 @@ impl References {
                 gaps.blind(message).objects.push(format!("{namespace}/{}", wanted.name));
                 continue;
             };
-            let answer = match kind {
-                LookupKind::ConfigMap | LookupKind::Secret => {
-                    let object = found.unwrap_or_default();
-                    known.sources.insert(wanted.clone(), Keys::read(kind, &object));
-                    (kind == LookupKind::ConfigMap).then(|| Answer::from_keys(&object))
-                }
-                _ => found.as_ref().map(Answer::from_claim),
-            };
-            known.answers.extend(answer.map(|answer| (wanted, answer)));
+            known.answers.insert(wanted, found.map_or(Answer::Missing, |object| Answer::read(kind, &object)));
         }
         Ok(())
     }
@@ -108,9 +97,8 @@ impl References {
     }
 
     pub fn sights(&self, survey: &Survey, case: &Case) -> Vec<Sight> {
-        let (known, policy) = (self.of(case), &survey.tenancy(case.namespace).policy);
-        let sights =
-            |host| engine::sights(case.question.pod, host, policy, survey.facts(&known.answers), &known.sources);
+        let policy = &survey.tenancy(case.namespace).policy;
+        let sights = |host| engine::sights(case.question.pod, host, policy, survey.facts(self.answers(case)));
         case.host.map(sights).unwrap_or_default()
     }
 }

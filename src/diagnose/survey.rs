@@ -6,12 +6,13 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::{Namespace, Node};
 use k8s_openapi::api::node::v1::RuntimeClass;
 use kube::ResourceExt;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::registration::{Labels, Registration, Standing};
 use super::{Error, Gaps, Inquiry};
 use crate::cluster::{Kind, ReadError, Reader, UnlessForbidden};
-use crate::engine::{self, Answers, Facts, Fleet, Machine, Question, Rule, RuntimeClasses, Verdict};
+use crate::engine::{self, Answers, Facts, Fleet, Machine, Question, ResourceSliceSpec, Rule, RuntimeClasses, Verdict};
 use crate::fault::Fault;
 use crate::policy::{Assignment, DEFAULT_POLICY, EXCLUDED_NAMESPACES, GpuPolicy, Policy};
 use crate::text::Quoted;
@@ -120,13 +121,11 @@ impl Survey {
         let Some(fleet) = &mut self.fleet else { return Ok(pools) };
         let add = |slice: Value| {
             let text = |pointer| slice.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-            let (driver, node) = (text("/spec/driver"), text("/spec/nodeName"));
+            let spec = ResourceSliceSpec::deserialize(&slice["spec"]).unwrap_or_default();
+            fleet.nodes.insert_slice(text("/metadata/name"), &spec);
             // The GPU drivers give their device class their own name.
-            if let Some(devices) = slice["spec"]["devices"].as_array()
-                && engine::class_vendor(driver, &self.default.policy).is_some()
-            {
-                fleet.add_dra_devices(node, driver, devices.len() as u64);
-                pools.insert((driver.to_owned(), text("/spec/pool/name").to_owned()), node.to_owned());
+            if engine::class_vendor(&spec.driver, &self.default.policy).is_some() {
+                pools.insert((spec.driver, text("/spec/pool/name").to_owned()), spec.node_name);
             }
         };
         reader.each(&Kind::dra("resourceslices"), add).await?;

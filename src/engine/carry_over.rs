@@ -7,11 +7,12 @@ use json_patch::PatchOperation;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use strum::VariantArray;
 
 use super::changes::patch;
 use crate::pod::{List, Named, Object, Text, Toleration, Variable};
 
-/// Decoded JSON takes many times its size. This is enough for both variables in 10,000 containers.
+/// Decoded JSON takes many times its size. This is enough for our variables in 6,000 containers.
 const MOST_COPIED_BYTES: usize = 1 << 20;
 
 /// A pod whose entries stay JSON text, because those that go back have fields that the view leaves out.
@@ -111,7 +112,7 @@ impl Restorer {
 }
 
 fn is_ours(entry: &str) -> bool {
-    entry.contains("_VISIBLE_DEVICES")
+    Variable::VARIANTS.iter().any(|variable| entry.contains(variable.name()))
         && serde_json::from_str::<Named>(entry).is_ok_and(|entry| Variable::named(&entry.name).is_some())
 }
 

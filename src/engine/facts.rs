@@ -6,9 +6,11 @@ use k8s_openapi::api::node::v1 as api;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
+use super::claim::Claim;
+use super::keys::{Devices, Keys};
 use super::node::Node;
 use super::nodes::Nodes;
-use crate::pod::{Text, Toleration, Variable};
+use crate::pod::{PodClaim, Text, Toleration};
 
 pub const DRA_GROUP: &str = "resource.k8s.io";
 
@@ -29,6 +31,23 @@ impl<'a> Facts<'a> {
     pub(super) fn answer(self, kind: LookupKind, name: &str) -> Option<&'a Answer> {
         // An ordinary pod has no answers, and is spared building the key.
         Some(self.answers).filter(|answers| !answers.is_empty())?.get(&Lookup { kind, name: name.to_owned() })
+    }
+
+    /// What a key of a ConfigMap or Secret asks for. `None` is a key that is missing, or was not read.
+    pub(super) fn key(self, kind: LookupKind, name: &str, key: &str) -> Option<Devices> {
+        match self.answer(kind, name)? {
+            Answer::Keys(keys) => keys.get(key),
+            _ => None,
+        }
+    }
+
+    /// The claim or template that an item of `resourceClaims` names, if it was read.
+    pub(super) fn claim(self, reference: &PodClaim) -> Option<&'a Claim> {
+        let (kind, name) = LookupKind::of_claim(reference);
+        match self.answer(kind, name)? {
+            Answer::Claim(claim) => Some(claim),
+            _ => None,
+        }
     }
 
     /// Without DRA the API server drops a pod's claims, but only after it has shown them to us.
@@ -102,37 +121,44 @@ pub enum LookupKind {
     ApiGroup,
 }
 
+impl LookupKind {
+    /// The object that an item of `resourceClaims` names. The API server refuses an item that names two.
+    pub(super) fn of_claim<'a>(reference: &'a PodClaim) -> (Self, &'a str) {
+        match &*reference.resource_claim_name {
+            "" => (Self::ResourceClaimTemplate, &reference.resource_claim_template_name),
+            name => (Self::ResourceClaim, name),
+        }
+    }
+}
+
 /// A look-up without an answer was not made, and is not held against the pod.
 pub type Answers = BTreeMap<Lookup, Answer>;
 
 #[derive(Clone, Debug)]
 pub enum Answer {
     Node(Node),
-    DeviceClasses(Vec<String>),
-    /// Whether a ConfigMap or Secret has the key NVIDIA_VISIBLE_DEVICES.
-    HoldsVariable(bool),
+    Claim(Claim),
+    Keys(Keys),
     Exists,
     Missing,
     Failed,
 }
 
 impl Answer {
-    /// Reads a ResourceClaim or its template, of any API version.
-    pub fn from_claim(object: &Value) -> Self {
-        let requests = ["/spec/devices/requests", "/spec/spec/devices/requests"].map(|at| object.pointer(at));
-        let requests = requests.into_iter().flatten().filter_map(Value::as_array).flatten();
-        let choices = requests.flat_map(|request| {
-            [request, &request["exactly"]].into_iter().chain(request["firstAvailable"].as_array().into_iter().flatten())
-        });
-        Self::DeviceClasses(
-            choices.filter_map(|choice| choice["deviceClassName"].as_str()).map(str::to_owned).collect(),
-        )
+    /// Reads a claim, a claim's template, a ConfigMap or a Secret.
+    pub fn read(kind: LookupKind, object: &Value) -> Self {
+        match kind {
+            LookupKind::ResourceClaim | LookupKind::ResourceClaimTemplate => Self::Claim(Claim::read(object)),
+            LookupKind::ConfigMap | LookupKind::Secret => Self::Keys(Keys::read(object, kind == LookupKind::Secret)),
+            LookupKind::Node | LookupKind::ApiGroup => Self::Exists,
+        }
     }
 
-    /// Reads a ConfigMap or a Secret.
-    pub fn from_keys(object: &Value) -> Self {
-        Self::HoldsVariable(
-            ["data", "stringData"].iter().any(|field| object[field].get(Variable::Nvidia.name()).is_some()),
-        )
+    /// Keeps only what admission asks about. `scan` also asks about other keys.
+    pub fn for_admission(self) -> Self {
+        match self {
+            Self::Keys(keys) => Self::Keys(keys.only_guarded()),
+            other => other,
+        }
     }
 }

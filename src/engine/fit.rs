@@ -5,6 +5,7 @@ use super::demand::Amounts;
 use super::facts::Facts;
 use super::fleet::Machine;
 use super::member::Holding;
+use super::node;
 use super::question::Question;
 use super::requests::{self, Meaning};
 use super::subject::Subject;
@@ -123,7 +124,7 @@ impl<'a> Fit<'a> {
         let is_cordoned = machine.state.is_cordoned && self.is_blocked_by(&cordon());
         let blocking = machine.state.taints.iter().filter(|taint| self.is_blocked_by(taint));
         let taints = blocking.filter(move |taint| !(is_cordoned && taint.key == CORDON)).map(move |taint| {
-            if !machine.node.taints.contains(taint) {
+            if node::is_passing(taint, self.subject.policy) {
                 return Obstacle::PassingTaint(taint);
             }
             let same_key = self.subject.tolerations().find(|toleration| toleration.key == &*taint.key);
@@ -138,7 +139,8 @@ impl<'a> Fit<'a> {
             match of(&machine.state.allocatable) {
                 0 if of(&machine.state.capacity) == 0 => {
                     let policy = self.subject.policy;
-                    let is_nvidia = requests::meaning(resource, policy) == Some(Meaning::Nvidia);
+                    let is_nvidia =
+                        matches!(requests::meaning(resource, policy), Some(Meaning::Nvidia | Meaning::Koordinator));
                     Some(Obstacle::NotAdvertised {
                         resource,
                         has_idle_card: is_nvidia && machine.has_idle_card(policy),

@@ -11,19 +11,6 @@ use super::requests::{self, Meaning};
 use crate::pod::{Taint, quantity};
 use crate::policy::{Policy, Vendor};
 
-/// Labels by which feature discovery, the GPU Operator and the clouds say that a node has an NVIDIA
-/// card, each with how its value starts.
-const NVIDIA_CARD_LABELS: &[(&str, &str)] = &[
-    ("feature.node.kubernetes.io/pci-10de.present", "true"),
-    ("feature.node.kubernetes.io/pci-0300_10de.present", "true"),
-    ("feature.node.kubernetes.io/pci-0302_10de.present", "true"),
-    ("nvidia.com/gpu.present", "true"),
-    ("cloud.google.com/gke-accelerator", "nvidia"),
-    ("kubernetes.azure.com/accelerator", "nvidia"),
-    ("karpenter.k8s.aws/instance-gpu-manufacturer", "nvidia"),
-    ("eks.amazonaws.com/instance-gpu-manufacturer", "nvidia"),
-];
-
 #[derive(Default)]
 pub struct Fleet {
     pub nodes: Nodes,
@@ -40,8 +27,6 @@ pub struct State {
     pub capacity: Amounts,
     /// Empty where the kubelet does not report them.
     pub handlers: Vec<String>,
-    /// How many GPUs each DRA driver publishes.
-    pub dra_devices: Amounts,
 }
 
 impl Fleet {
@@ -63,17 +48,10 @@ impl Fleet {
             allocatable,
             capacity,
             handlers,
-            dra_devices: Amounts::new(),
         };
         let node = Node::from(node);
         self.states.insert(node.name.clone(), state);
         self.nodes.insert(node);
-    }
-
-    pub fn add_dra_devices(&mut self, node: &str, driver: &str, count: u64) {
-        if let Some(state) = self.states.get_mut(node) {
-            *state.dra_devices.entry(driver.to_owned()).or_default() += count;
-        }
     }
 
     pub fn get(&self, name: &str) -> Option<Machine<'_>> {
@@ -102,14 +80,20 @@ impl<'a> Machine<'a> {
     }
 
     /// Those that keep pods away and do not pass by themselves.
-    pub fn lasting_taints(self) -> impl Iterator<Item = &'a Taint> {
-        self.node.taints.iter().filter(|taint| taint.blocks())
+    pub fn lasting_taints(self, policy: &Policy) -> impl Iterator<Item = &'a Taint> {
+        self.node.lasting_taints(policy).filter(|taint| taint.blocks())
     }
 
     /// The GPU resources and DRA drivers that pods can get a GPU from, with how many each has.
     pub fn gpus(self, policy: &Policy) -> impl Iterator<Item = (&'a str, u64)> {
         let advertised = self.node.resources.iter().filter(|(name, _)| requests::is_gpu_resource(name, policy));
-        advertised.chain(&self.state.dra_devices).map(|(name, count)| (name.as_str(), *count))
+        advertised.map(|(name, count)| (name.as_str(), *count)).chain(self.dra_gpus(policy))
+    }
+
+    /// The DRA drivers that publish GPUs on it, with how many each has.
+    pub fn dra_gpus(self, policy: &Policy) -> impl Iterator<Item = (&'a str, u64)> {
+        let devices = self.node.dra_devices.iter().map(|(driver, count)| (&**driver, *count));
+        devices.filter(|(driver, _)| requests::class_vendor(driver, policy).is_some())
     }
 
     /// What it advertises under `nvidia.com` that is not known to be a GPU, or to be none.
@@ -120,8 +104,7 @@ impl<'a> Machine<'a> {
 
     /// The label that says that it has an NVIDIA card, whether or not that is advertised.
     pub fn card_label(self) -> Option<&'static str> {
-        let is_set = |key, start| self.label(key).is_some_and(|value| value.starts_with(start));
-        NVIDIA_CARD_LABELS.iter().find(|(key, start)| is_set(key, *start)).map(|(key, _)| *key)
+        self.node.cards.iter().find(|(vendor, _)| *vendor == Vendor::Nvidia).map(|(_, key)| *key)
     }
 
     /// Whether it has an NVIDIA card that no pod can get, and that is not kept for virtual machines or switched off.
@@ -130,30 +113,18 @@ impl<'a> Machine<'a> {
         let is_for_machines = self.label("nvidia.com/gpu.workload.config").is_some_and(|kind| kind.starts_with("vm-"))
             || self.unknown_resources(policy).any(|name| name.contains(char::is_uppercase));
         self.card_label().is_some()
-            && !self.offered_vendors(policy).any(|vendor| vendor == Vendor::Nvidia)
+            && !self.node.offered_vendors(policy).any(|vendor| vendor == Vendor::Nvidia)
             && !is_for_machines
             && self.label("nvidia.com/gpu.deploy.operands") != Some("false")
     }
 
-    /// Whose GPUs pods can get from it.
-    pub fn offered_vendors(self, policy: &Policy) -> impl Iterator<Item = Vendor> {
-        let advertised = self.node.resources.keys().filter_map(|name| requests::meaning(name, policy)?.vendor());
-        advertised.chain(self.state.dra_devices.keys().filter_map(|driver| requests::class_vendor(driver, policy)))
-    }
-
-    /// Whose GPUs it has, by any sign. A taint counts only where there is no better one.
+    /// Whose GPUs it has, by any sign.
     pub fn vendors(self, policy: &Policy) -> Vec<Vendor> {
-        let mut vendors: Vec<_> =
-            self.offered_vendors(policy).chain(self.card_label().map(|_| Vendor::Nvidia)).collect();
-        if vendors.is_empty() {
-            let taints = policy.taints.iter().filter(|ours| self.node.taints.iter().any(|taint| ours.describes(taint)));
-            vendors.extend(taints.map(|taint| taint.vendor.unwrap_or(Vendor::Nvidia)));
-        }
-        vendors
+        self.node.vendors(policy)
     }
 
     pub fn has_gpus(self, policy: &Policy) -> bool {
-        !self.vendors(policy).is_empty()
+        self.node.is_gpu_node(policy)
     }
 
     /// False where it reports no handlers at all.

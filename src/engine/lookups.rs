@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::facts::{DRA_GROUP, Facts, Lookup, LookupKind};
+use super::fraction;
 use super::member::{Holding, Member};
 use super::question::{Question, Scope};
 use super::subject::Subject;
-use crate::pod::EnvSource;
+use crate::pod::{EnvSource, KeyReference};
 use crate::policy::{Check, CheckAction, Policy};
 
 pub fn lookups(question: &Question, policy: &Policy, facts: Facts) -> BTreeSet<Lookup> {
@@ -18,20 +19,18 @@ pub fn lookups(question: &Question, policy: &Policy, facts: Facts) -> BTreeSet<L
     if question.makes_changes() && !spec.resource_claims.is_empty() {
         wanted.push((LookupKind::ApiGroup, DRA_GROUP));
     }
-    for claim in spec.resource_claims.iter() {
-        wanted.push((LookupKind::ResourceClaim, &*claim.resource_claim_name));
-        wanted.push((LookupKind::ResourceClaimTemplate, &*claim.resource_claim_template_name));
-    }
+    wanted.extend(spec.resource_claims.iter().map(LookupKind::of_claim));
     if question.scope != Scope::Changes && question.is_about_whole_pod() {
         if question.is_creation() && facts.nodes.get(&spec.node_name).is_none() {
             wanted.push((LookupKind::Node, &spec.node_name));
         }
         let mut containers = spec.init_containers.iter().chain(spec.containers.iter());
-        if containers.any(|container| !container.env_from.is_empty())
+        if containers.any(|container| !container.env_from.is_empty() || fraction::binder_reference(container).is_some())
             && policy.action(Check::EnvFromOverride) != CheckAction::Ignore
         {
             let subject = Subject::new(question, policy, facts);
             wanted.extend(subject.holding(Holding::Nvidia).flat_map(whole_sources).map(|(_, kind, name)| (kind, name)));
+            wanted.extend(binder_references(&subject).map(|(_, key)| (LookupKind::ConfigMap, &*key.name)));
         }
     }
     wanted
@@ -39,6 +38,14 @@ pub fn lookups(question: &Question, policy: &Policy, facts: Facts) -> BTreeSet<L
         .filter(|(_, name)| !name.is_empty())
         .map(|(kind, name)| Lookup { kind, name: name.to_owned() })
         .collect()
+}
+
+/// The ConfigMap keys that a new pod's fractions will take their GPU from. A stored pod's binder has written them.
+pub(super) fn binder_references<'s, 'a>(
+    subject: &'s Subject<'a>,
+) -> impl Iterator<Item = (&'s Member<'a>, &'a KeyReference<'a>)> {
+    let fractions = subject.holding(Holding::Fraction).filter(|_| subject.question.is_creation());
+    fractions.filter_map(|member| Some((member, fraction::binder_reference(member.container)?)))
 }
 
 /// The ConfigMaps and Secrets whose keys become the container's variables as they are, with their place in `envFrom`.

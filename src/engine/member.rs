@@ -1,14 +1,15 @@
 //! One container of a pod, and what it holds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 use strum::IntoStaticStr;
 
-use super::facts::{Answer, Facts, LookupKind};
+use super::facts::Facts;
 use super::fraction;
 use super::requests::{self, Meaning};
-use crate::pod::{Container, Metadata, PodSpec, quantity};
+use crate::pod::quantity::{self, CountError};
+use crate::pod::{Container, Metadata, PodSpec};
 use crate::policy::{Exemption, Policy, Vendor};
 
 /// The first that fits applies.
@@ -35,10 +36,26 @@ pub enum Role {
     Ephemeral,
 }
 
+/// What a container asks of one resource.
 #[derive(Clone, Copy)]
-pub struct Request {
+pub struct Request<'a> {
     pub meaning: Meaning,
     pub count: u64,
+    /// Why a GPU resource will not be allocated, if it will not.
+    pub error: Option<RequestError<'a>>,
+}
+
+/// Why Kubernetes would start a container without the GPUs that it asks for.
+#[derive(Clone, Copy)]
+pub enum RequestError<'a> {
+    /// The quantity, which is no number of devices.
+    Count(&'a str, CountError),
+    /// The scheduler goes by the request, so it may pick a node that has less than the limit.
+    BelowLimit { request: u64, limit: u64 },
+    /// Another container asks for so many that the pod's total can overflow.
+    TotalTooLarge,
+    /// The resource is Koordinator's, and its scheduler does not place the pod.
+    NotPlacedByKoordinator,
 }
 
 pub struct Member<'a> {
@@ -50,11 +67,15 @@ pub struct Member<'a> {
     index: usize,
     pub holding: Holding,
     /// Limits and requests that bear on GPUs, those for zero included.
-    pub requests: BTreeMap<&'a str, Request>,
+    pub requests: BTreeMap<&'a str, Request<'a>>,
     /// The key of a fraction annotation that points at it, whether or not that counts.
     pub fraction_annotation: Option<&'a str>,
     /// Whose GPUs it holds.
     pub vendors: Vec<Vendor>,
+    /// Whether one of its claims can give only NVIDIA GPUs, whose driver then cancels the image's variable.
+    pub has_nvidia_claim: bool,
+    /// Whether it matches the policy's `allowDriverLibraries`.
+    pub may_load_driver_libraries: bool,
 }
 
 impl<'a> Member<'a> {
@@ -76,95 +97,175 @@ impl<'a> Member<'a> {
         !self.vendors.is_empty()
     }
 
-    /// The GPU resources of any vendor that it really asks for, with their counts.
+    /// The GPU resources of any vendor that it will be allocated, with their counts.
     pub fn requested_gpus(&self) -> impl Iterator<Item = (&'a str, u64)> {
-        let real = self.requests.iter().filter(|(_, request)| request.count > 0 && request.meaning.vendor().is_some());
-        real.map(|(name, request)| (*name, request.count))
+        let holds_any = self.holding != Holding::Nothing;
+        self.valid_requests(move |meaning| holds_any && meaning.vendor().is_some())
+    }
+
+    /// The resources that it will be allocated through NVIDIA_VISIBLE_DEVICES, with their counts.
+    pub fn requested_nvidia_gpus(&self) -> impl Iterator<Item = (&'a str, u64)> {
+        self.valid_requests(|meaning| matches!(meaning, Meaning::Nvidia | Meaning::Koordinator))
     }
 
     /// The resources of this meaning that it really asks for, with their counts.
-    pub fn requested(&self, meaning: Meaning) -> impl Iterator<Item = (&'a str, u64)> {
-        let real = self.requests.iter().filter(move |(_, request)| request.meaning == meaning && request.count > 0);
-        real.map(|(name, request)| (*name, request.count))
+    pub fn requested(&self, wanted: Meaning) -> impl Iterator<Item = (&'a str, u64)> {
+        self.valid_requests(move |meaning| meaning == wanted)
     }
+
+    /// The GPU resources that it names and will not be allocated, each with the reason.
+    pub fn failing_requests(&self) -> impl Iterator<Item = (&'a str, RequestError<'a>)> {
+        self.requests.iter().filter_map(|(name, request)| Some((*name, request.error?)))
+    }
+
+    /// Whether a quantity is at fault, which hides the container whatever else it holds.
+    pub fn has_invalid_request(&self) -> bool {
+        self.failing_requests().any(|(_, error)| !matches!(error, RequestError::NotPlacedByKoordinator))
+    }
+
+    fn valid_requests(&self, is_wanted: impl Fn(Meaning) -> bool) -> impl Iterator<Item = (&'a str, u64)> {
+        let valid = self.requests.iter().filter(|(_, request)| request.count > 0 && request.error.is_none());
+        valid.filter(move |(_, request)| is_wanted(request.meaning)).map(|(name, request)| (*name, request.count))
+    }
+}
+
+/// Whether Koordinator's scheduler is the one that the pod names.
+pub fn names_koordinator(spec: &PodSpec) -> bool {
+    spec.scheduler_name == "koord-scheduler"
 }
 
 /// What decides holdings and is the same for all of a pod's containers.
 pub struct Classifier<'a> {
     policy: &'a Policy,
-    exemptions: Vec<&'a Exemption>,
+    /// The entries of `allowUnrequested` and of `allowDriverLibraries` that match the pod's labels.
+    unrequested: Vec<&'a Exemption>,
+    driver_libraries: Vec<&'a Exemption>,
     fraction_targets: HashMap<&'a str, &'a str>,
     fractions_count: bool,
+    koordinator_counts: bool,
     claims_count: bool,
-    claim_vendors: HashMap<&'a str, Vec<Vendor>>,
+    /// The resources of which some container asks for too many.
+    oversized: HashSet<&'a str>,
+    /// The vendor of each device class of each claim that was read. `None` is a class that gives no GPU.
+    claim_vendors: HashMap<&'a str, Vec<Option<Vendor>>>,
 }
 
 impl<'a> Classifier<'a> {
     pub fn new(metadata: &'a Metadata, spec: &'a PodSpec, is_pinned: bool, policy: &'a Policy, facts: Facts) -> Self {
-        let claim_vendors = spec.resource_claims.iter().filter_map(|claim| {
-            let answer = facts
-                .answer(LookupKind::ResourceClaim, &claim.resource_claim_name)
-                .or_else(|| facts.answer(LookupKind::ResourceClaimTemplate, &claim.resource_claim_template_name));
-            let Some(Answer::DeviceClasses(classes)) = answer else { return None };
-            Some((&*claim.name, classes.iter().filter_map(|class| requests::class_vendor(class, policy)).collect()))
+        let claim_vendors = spec.resource_claims.iter().filter_map(|reference| {
+            let classes = facts.claim(reference)?.device_classes.iter();
+            Some((&*reference.name, classes.map(|class| requests::class_vendor(class, policy)).collect()))
+        });
+        let matching =
+            |entries: &'a [Exemption]| entries.iter().filter(|entry| entry.matches_labels(&metadata.labels)).collect();
+        let containers = spec.init_containers.iter().chain(spec.containers.iter());
+        let oversized = containers.flat_map(|container| container.resources.quantities()).filter(|(name, amount)| {
+            requests::is_extended(name) && quantity::device_count(amount) == Some(Err(CountError::TooLarge))
         });
         Self {
             policy,
-            exemptions: policy
-                .allow_unrequested
-                .iter()
-                .filter(|entry| entry.matches_labels(&metadata.labels))
-                .collect(),
+            unrequested: matching(&policy.allow_unrequested),
+            driver_libraries: matching(&policy.allow_driver_libraries),
             fraction_targets: fraction::targets(metadata, spec),
-            // Anyone can write the annotation. It allocates only if that scheduler places the pod.
+            // Anyone can write these annotations and names. They allocate only if their scheduler places the pod.
             fractions_count: fraction::is_their_scheduler(spec) && !is_pinned,
+            koordinator_counts: names_koordinator(spec) && !is_pinned,
             claims_count: !facts.drops_claims(),
+            oversized: oversized.map(|(name, _)| name).collect(),
             claim_vendors: claim_vendors.collect(),
         }
     }
 
     pub fn member(&self, container: &'a Container<'a>, role: Role, index: usize, place: usize) -> Member<'a> {
+        let matches = |entries: &[&Exemption]| {
+            entries.iter().any(|entry| entry.matches_container(&container.name, &container.image))
+        };
+        let mut member = Member {
+            container,
+            role,
+            place,
+            index,
+            holding: Holding::Nothing,
+            requests: BTreeMap::new(),
+            fraction_annotation: None,
+            vendors: Vec::new(),
+            has_nvidia_claim: false,
+            may_load_driver_libraries: matches(&self.driver_libraries),
+        };
         // An ephemeral container is allocated nothing, whatever it says.
-        let resources = container.resources.get().filter(|_| role != Role::Ephemeral);
-        let fraction_annotation =
-            self.fraction_targets.get(&*container.name).copied().filter(|_| role != Role::Ephemeral);
-        let claims =
-            || resources.into_iter().filter(|_| self.claims_count).flat_map(|resources| resources.claims.iter());
-
-        let mut requests = BTreeMap::new();
-        for (name, amount) in
-            resources.into_iter().flat_map(|resources| resources.limits.iter().chain(resources.requests.iter()))
-        {
-            if let Some(meaning) = requests::meaning(name, self.policy) {
-                let request = requests.entry(name).or_insert(Request { meaning, count: 0 });
-                request.count = request.count.max(quantity::count(amount));
-            }
+        let mut claims = Vec::new();
+        if role != Role::Ephemeral {
+            member.requests = self.requests(container);
+            member.fraction_annotation = self.fraction_targets.get(&*container.name).copied();
+            claims.extend(self.claims(container));
         }
-        let meanings = || requests.values().filter(|request| request.count > 0).map(|request| request.meaning);
 
-        let holding = if self.exemptions.iter().any(|entry| entry.matches_container(&container.name, &container.image))
-        {
+        member.holding = if matches(&self.unrequested) {
             Holding::Unrequested
-        } else if meanings().any(|meaning| meaning == Meaning::Nvidia) {
+        } else if member.has_invalid_request() {
+            return member;
+        } else if member.requested_nvidia_gpus().next().is_some() {
             Holding::Nvidia
-        } else if fraction_annotation.is_some() && self.fractions_count {
+        } else if member.fraction_annotation.is_some() && self.fractions_count {
             Holding::Fraction
-        } else if claims().next().is_some() || meanings().any(|meaning| matches!(meaning, Meaning::Other(_))) {
+        } else if !claims.is_empty() || member.valid_requests(|kind| matches!(kind, Meaning::Other(_))).count() > 0 {
             Holding::Other
         } else {
-            Holding::Nothing
+            return member;
         };
 
+        let is_only_nvidia = |all: &&[_]| !all.is_empty() && all.iter().all(|one| *one == Some(Vendor::Nvidia));
+        member.has_nvidia_claim = claims.iter().any(is_only_nvidia);
+        let requested = member.requested_gpus().map(|(name, _)| member.requests[name].meaning.vendor());
+        let implied = matches!(member.holding, Holding::Unrequested | Holding::Fraction).then_some(Vendor::Nvidia);
+        let mut vendors: Vec<_> = requested.chain(claims.into_iter().flatten().copied()).flatten().collect();
+        vendors.extend(implied);
+        vendors.sort_unstable();
+        vendors.dedup();
+        Member { vendors, ..member }
+    }
+
+    /// The vendors of each claim that a container names.
+    fn claims(&self, container: &Container) -> impl Iterator<Item = &[Option<Vendor>]> {
         // A claim that cannot be looked up counts as NVIDIA: a spare toleration is better than a Pending pod.
-        let claimed = claims()
-            .flat_map(|claim| self.claim_vendors.get(&*claim.name).map_or(&[Vendor::Nvidia][..], Vec::as_slice));
-        let implied = matches!(holding, Holding::Unrequested | Holding::Fraction).then_some(Vendor::Nvidia);
-        let mut vendors = Vec::new();
-        for vendor in meanings().filter_map(Meaning::vendor).chain(claimed.copied()).chain(implied) {
-            if !vendors.contains(&vendor) {
-                vendors.push(vendor);
+        let named = container.resources.claims.iter().filter(|_| self.claims_count);
+        named.map(|claim| self.claim_vendors.get(&*claim.name).map_or(&[Some(Vendor::Nvidia)][..], Vec::as_slice))
+    }
+
+    fn requests(&self, container: &'a Container<'a>) -> BTreeMap<&'a str, Request<'a>> {
+        let mut requests: BTreeMap<_, Request> = BTreeMap::new();
+        let mut limits = HashMap::new();
+        let resources = &container.resources;
+        for (is_limit, list) in [(true, &resources.limits), (false, &resources.requests)] {
+            for (name, amount) in list.iter() {
+                let Some(meaning) = requests::meaning(name, self.policy) else { continue };
+                let request = requests.entry(name).or_insert(Request { meaning, count: 0, error: None });
+                request.count = request.count.max(quantity::count(amount));
+                let error = match quantity::device_count(amount).filter(|_| meaning.vendor().is_some()) {
+                    None => None,
+                    Some(Err(error)) => Some(RequestError::Count(amount, error)),
+                    Some(Ok(limit)) if is_limit => {
+                        limits.insert(name, limit);
+                        None
+                    }
+                    Some(Ok(request)) => {
+                        let limit = limits.get(name).copied().unwrap_or(0);
+                        (request < limit).then_some(RequestError::BelowLimit { request, limit })
+                    }
+                };
+                request.error = request.error.or(error);
             }
         }
-        Member { container, role, place, index, holding, requests, fraction_annotation, vendors }
+        for (name, request) in &mut requests {
+            if request.count == 0 || request.error.is_some() || request.meaning.vendor().is_none() {
+                continue;
+            }
+            if self.oversized.contains(name) {
+                request.error = Some(RequestError::TotalTooLarge);
+            } else if request.meaning == Meaning::Koordinator && !self.koordinator_counts {
+                request.error = Some(RequestError::NotPlacedByKoordinator);
+            }
+        }
+        requests
     }
 }

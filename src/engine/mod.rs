@@ -1,8 +1,10 @@
 //! The pure core: a pod and its occasion, a policy and facts go in, and a verdict comes out.
 
+mod annotations;
 mod carry_over;
 mod changes;
 mod checks;
+mod claim;
 mod demand;
 mod facts;
 mod fit;
@@ -10,6 +12,7 @@ mod fleet;
 mod fraction;
 mod hit;
 mod host_paths;
+mod keys;
 mod lookups;
 mod member;
 mod node;
@@ -21,6 +24,7 @@ mod sight;
 mod subject;
 mod verdict;
 
+pub use annotations::guarded_annotations;
 pub use carry_over::{RawPod, carry_over};
 pub use changes::annotation::recorded_changes;
 pub use demand::{Amounts, demand};
@@ -29,13 +33,14 @@ pub use facts::{
 };
 pub use fit::{Fit, Obstacle};
 pub use fleet::{Fleet, Machine};
+pub use keys::{GUARDED_KEYS, Keys};
 pub use lookups::lookups;
 pub use member::Role;
 pub use node::Node;
-pub use nodes::Nodes;
+pub use nodes::{Nodes, ResourceSliceSpec};
 pub use question::{Creator, Occasion, Question, Scope};
-pub use requests::{class_vendor, is_extended, is_gpu_resource};
-pub use sight::{Certainty, Condition, Host, Keys, Leak, Route, Seen, Sight, Sources, sights, sources};
+pub use requests::{ALL_GPU_DEVICE_CLASSES, class_vendor, is_extended, is_gpu_resource};
+pub use sight::{Certainty, Condition, Host, Leak, Route, Seen, Sight, sights, sources};
 pub use verdict::{Action, Finding, Rule, Verdict};
 
 use crate::policy::Policy;

@@ -10,6 +10,8 @@ use crate::policy::{Policy, Vendor};
 pub enum Meaning {
     /// A GPU that may be handed over through NVIDIA_VISIBLE_DEVICES.
     Nvidia,
+    /// An NVIDIA GPU that no device plugin backs. Only Koordinator's scheduler allocates it.
+    Koordinator,
     /// A device that arrives another way. With a vendor, it is a GPU.
     Other(Option<Vendor>),
     /// Sizes a GPU request, and allocates nothing by itself.
@@ -23,7 +25,7 @@ pub enum Meaning {
 impl Meaning {
     pub fn vendor(self) -> Option<Vendor> {
         match self {
-            Self::Nvidia => Some(Vendor::Nvidia),
+            Self::Nvidia | Self::Koordinator => Some(Vendor::Nvidia),
             Self::Other(vendor) => vendor,
             Self::Companion | Self::NoGpu | Self::Unknown => None,
         }
@@ -34,13 +36,14 @@ impl Meaning {
 const RESOURCES: &[(Meaning, &[&str])] = &[
     (Meaning::Nvidia, &["nvidia.com/gpu", "nvidia.com/gpu.shared", "nvidia.com/mig-*"]),
     (Meaning::Nvidia, &["volcano.sh/vgpu-number", "volcano.sh/gpu-number", "volcano.sh/gpu-memory"]),
-    (Meaning::Nvidia, &["koordinator.sh/gpu", "koordinator.sh/gpu.shared", "koordinator.sh/gpu-core"]),
-    (Meaning::Nvidia, &["koordinator.sh/gpu-memory", "koordinator.sh/gpu-memory-ratio"]),
+    (Meaning::Koordinator, &["koordinator.sh/gpu", "koordinator.sh/gpu.shared", "koordinator.sh/gpu-core"]),
+    (Meaning::Koordinator, &["koordinator.sh/gpu-memory", "koordinator.sh/gpu-memory-ratio"]),
     // Koordinator's deprecated names.
-    (Meaning::Nvidia, &["kubernetes.io/gpu", "kubernetes.io/gpu-core"]),
-    (Meaning::Nvidia, &["kubernetes.io/gpu-memory", "kubernetes.io/gpu-memory-ratio"]),
-    (Meaning::Nvidia, &["aliyun.com/gpu-mem", "aliyun.com/gpu-count"]),
-    (Meaning::Nvidia, &["tencent.com/vcuda-core", "tencent.com/vcuda-memory"]),
+    (Meaning::Koordinator, &["kubernetes.io/gpu", "kubernetes.io/gpu-core"]),
+    (Meaning::Koordinator, &["kubernetes.io/gpu-memory", "kubernetes.io/gpu-memory-ratio"]),
+    (Meaning::Nvidia, &["aliyun.com/gpu-mem", "tencent.com/vcuda-core"]),
+    // Nodes advertise these two, but asking for one sets no variable.
+    (Meaning::Companion, &["aliyun.com/gpu-count", "tencent.com/vcuda-memory"]),
     (Meaning::Companion, &["nvidia.com/gpumem*", "nvidia.com/gpucores", "amd.com/gpumem*", "amd.com/gpucores"]),
     (Meaning::Companion, &["volcano.sh/vgpu-memory*", "volcano.sh/vgpu-cores"]),
     (Meaning::Other(Some(Vendor::Nvidia)), &[KATA_GPU]),
@@ -62,6 +65,9 @@ const DEVICE_CLASSES: &[(Vendor, &[&str])] = &[
     (Vendor::Intel, &["gpu.intel.com", "gpu-vfio.intel.com"]),
 ];
 
+/// NVIDIA's DRA driver gives a claim of these classes every GPU of its node.
+pub const ALL_GPU_DEVICE_CLASSES: &[&str] = &["compute-domain-daemon.nvidia.com"];
+
 /// Makes a resource name of a DRA device class.
 pub const DEVICE_CLASS_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
 
@@ -72,6 +78,11 @@ static PATTERNS: LazyLock<Vec<(WildMatch, Meaning)>> = LazyLock::new(|| {
     RESOURCES.iter().flat_map(|(meaning, names)| names.iter().map(|name| (WildMatch::new(name), *meaning))).collect()
 });
 
+/// What a resource means under any policy. `None` is a resource that is not in the table.
+pub fn built_in_meaning(name: &str) -> Option<Meaning> {
+    PATTERNS.iter().find_map(|(pattern, meaning)| pattern.matches(name).then_some(*meaning))
+}
+
 /// Nothing for a resource that has no bearing on GPUs.
 pub fn meaning(name: &str, policy: &Policy) -> Option<Meaning> {
     if !is_extended(name) {
@@ -79,7 +90,7 @@ pub fn meaning(name: &str, policy: &Policy) -> Option<Meaning> {
     }
     let listed = match name.strip_prefix(DEVICE_CLASS_PREFIX) {
         Some(class) => Some(Meaning::Other(class_vendor(class, policy))),
-        None => PATTERNS.iter().find_map(|(pattern, meaning)| pattern.matches(name).then_some(*meaning)),
+        None => built_in_meaning(name),
     };
     // A wide pattern such as `nvidia.com/*` must not make a GPU of a network card: its container
     // would keep the image's NVIDIA_VISIBLE_DEVICES=all. Only the exact name overrules the table.
@@ -100,7 +111,12 @@ pub fn is_extended(name: &str) -> bool {
     name.contains('/')
 }
 
+/// Whose GPUs a device class gives under any policy. The GPU drivers give their class their own name.
+pub fn built_in_class_vendor(class: &str) -> Option<Vendor> {
+    DEVICE_CLASSES.iter().find_map(|(vendor, classes)| classes.contains(&class).then_some(*vendor))
+}
+
 pub fn class_vendor(class: &str, policy: &Policy) -> Option<Vendor> {
-    let listed = DEVICE_CLASSES.iter().find_map(|(vendor, classes)| classes.contains(&class).then_some(*vendor));
-    listed.or_else(|| policy.extra_device_classes.iter().any(|glob| glob.matches(class)).then_some(Vendor::Nvidia))
+    let is_extra = || policy.extra_device_classes.iter().any(|glob| glob.matches(class));
+    built_in_class_vendor(class).or_else(|| is_extra().then_some(Vendor::Nvidia))
 }

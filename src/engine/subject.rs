@@ -8,7 +8,7 @@ use super::member::{Classifier, Holding, Member, Role};
 use super::node::Node;
 use super::question::{Creator, Occasion, Question, Scope};
 use crate::pod::{Metadata, Pod, PodSpec, Taint, Toleration};
-use crate::policy::Policy;
+use crate::policy::{Policy, Vendor};
 
 const MOST_NODE_COMPARISONS: usize = 5_000_000;
 
@@ -23,6 +23,7 @@ pub struct Subject<'a> {
     pub added_tolerations: Vec<Toleration<'a>>,
     pub added_class: Option<&'a str>,
     is_gpu_pod: bool,
+    pub has_amd_nodes: bool,
     pub host_paths: HostPaths<'a>,
 }
 
@@ -53,6 +54,7 @@ impl<'a> Subject<'a> {
             members,
             added_tolerations: Vec::new(),
             added_class: None,
+            has_amd_nodes: facts.nodes.has_vendor(Vendor::Amd, policy),
             host_paths: HostPaths::new(spec),
         }
     }
@@ -131,7 +133,7 @@ impl<'a> Subject<'a> {
 
     /// A taint that keeps the scheduler from placing the pod on this node.
     pub fn blocking_taint<'n>(&self, node: &'n Node) -> Option<&'n Taint> {
-        node.taints.iter().find(|taint| self.is_blocked_by(taint))
+        node.lasting_taints(self.policy).find(|taint| self.is_blocked_by(taint))
     }
 
     pub fn is_blocked_by(&self, taint: &Taint) -> bool {

@@ -82,6 +82,8 @@ impl Rule {
             Self::Check(Check::PrivilegedContainer) => "A privileged container can reach a GPU node",
             Self::Check(Check::DeviceMount) => "A mount takes GPUs without a request",
             Self::Check(Check::DeviceAnnotation) => "An annotation takes GPUs without a request",
+            Self::Check(Check::DeviceClaim) => "A DRA claim gives GPUs that others hold",
+            Self::Check(Check::InvalidRequest) => "A GPU request has a quantity that Kubernetes cannot allocate",
             Self::Check(Check::EnvFromOverride) => "envFrom can override a GPU allocation",
             Self::Check(Check::UnbackedRequest) => "nodeName picks a node that lacks the requested GPU",
             Self::Check(Check::StrayToleration) => "A pod without a GPU tolerates the taint of GPU nodes",

@@ -19,7 +19,7 @@ pub struct InputFacts<'a> {
 impl<'a> InputFacts<'a> {
     pub fn learn(&mut self, object: &Object<'a>) -> Result<(), Remark> {
         let locate = |fault| object.locate(fault);
-        let (kind, answer) = match (object.group(), object.kind) {
+        let kind = match (object.group(), object.kind) {
             ("", "Node") => {
                 self.nodes.insert(Fault::decode::<core::v1::Node>(object.value).map_err(locate)?.into());
                 return Ok(());
@@ -29,18 +29,20 @@ impl<'a> InputFacts<'a> {
                 self.runtime_classes.get_or_insert_default().insert(object.name().into(), class.into());
                 return Ok(());
             }
-            ("", "ConfigMap") => (LookupKind::ConfigMap, Answer::from_keys(object.value)),
-            ("", "Secret") => (LookupKind::Secret, Answer::from_keys(object.value)),
-            ("resource.k8s.io", "ResourceClaim") => (LookupKind::ResourceClaim, Answer::from_claim(object.value)),
-            ("resource.k8s.io", "ResourceClaimTemplate") => {
-                (LookupKind::ResourceClaimTemplate, Answer::from_claim(object.value))
+            ("resource.k8s.io", "ResourceSlice") => {
+                self.nodes.insert_slice(object.name(), &Fault::decode_at(object.value, "/spec").map_err(locate)?);
+                return Ok(());
             }
+            ("", "ConfigMap") => LookupKind::ConfigMap,
+            ("", "Secret") => LookupKind::Secret,
+            ("resource.k8s.io", "ResourceClaim") => LookupKind::ResourceClaim,
+            ("resource.k8s.io", "ResourceClaimTemplate") => LookupKind::ResourceClaimTemplate,
             _ => return Ok(()),
         };
         self.by_namespace
             .entry(Lookup { kind, name: object.name().into() })
             .or_default()
-            .insert(object.namespace(), answer);
+            .insert(object.namespace(), Answer::read(kind, object.value).for_admission());
         Ok(())
     }
 

@@ -109,7 +109,7 @@ impl Site {
             Some(template) => Fault::decode_at(object, &format!("{template}/metadata"))?,
             None => Default::default(),
         };
-        Ok(Pod { metadata, spec: Fault::decode_at(object, &self.spec)? })
+        Ok(Pod { metadata, spec: Fault::decode_at(object, &self.spec)?, ..Pod::default() })
     }
 
     /// A pointer from the pod as one from the object. Metadata that has no place has no pointer.

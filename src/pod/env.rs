@@ -1,10 +1,11 @@
-//! A container's `env` and `envFrom`. Only the entries for the two GPU variables are kept, so other
+//! A container's `env` and `envFrom`. Only the entries for GPU variables are kept, so other
 //! values cannot reach a message or a log.
 
 use std::fmt;
 
 use serde::de::{Error, SeqAccess};
 use serde::{Deserialize, Deserializer};
+use strum::VariantArray;
 
 use super::allowance;
 use super::lenient::{Collection, Object, Text};
@@ -13,24 +14,35 @@ use super::view::Named;
 /// More than fit in the 3 MiB that an API server accepts, unless most have no name.
 const LONGEST_ENV: usize = 250_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A variable that decides which GPUs a container sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum Variable {
-    /// The container runtime reads it once, to decide which devices to mount.
+    /// NVIDIA's runtime reads this variable once, to decide which devices to mount.
     Nvidia,
-    /// CUDA and HIP read it inside the process.
+    /// CUDA and HIP read this variable inside the process.
     Cuda,
+    /// AMD's optional runtime reads this variable, as NVIDIA's reads its own.
+    Amd,
+    /// Docker Swarm's family of variables. Both runtimes can be set up to prefer them to their own.
+    Swarm,
 }
 
 impl Variable {
+    /// The variable's name. For Swarm's family, this is the start of every name.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Nvidia => "NVIDIA_VISIBLE_DEVICES",
             Self::Cuda => "CUDA_VISIBLE_DEVICES",
+            Self::Amd => "AMD_VISIBLE_DEVICES",
+            Self::Swarm => "DOCKER_RESOURCE_",
         }
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        [Self::Nvidia, Self::Cuda].into_iter().find(|variable| variable.name() == name)
+        Self::VARIANTS.iter().copied().find(|variable| match variable {
+            Self::Swarm => name.starts_with(variable.name()),
+            _ => name == variable.name(),
+        })
     }
 }
 
@@ -55,11 +67,22 @@ impl<'a> Env<'a> {
     pub fn entries(&self, variable: Variable) -> impl DoubleEndedIterator<Item = &EnvEntry<'a>> {
         self.entries.iter().filter(move |entry| entry.variable == variable)
     }
+
+    /// The entries that can decide the variable's value, the strongest first. The kubelet takes the last entry,
+    /// but skips an optional reference whose key is missing. Swarm's variables have many names, so all count.
+    pub fn effective_entries(&self, variable: Variable) -> impl Iterator<Item = &EnvEntry<'a>> {
+        let mut is_decided = false;
+        self.entries(variable).rev().take_while(move |entry| {
+            let decides = variable != Variable::Swarm && !entry.may_be_skipped();
+            !std::mem::replace(&mut is_decided, decides)
+        })
+    }
 }
 
 #[derive(Debug)]
 pub struct EnvEntry<'a> {
     pub index: usize,
+    pub name: Text<'a>,
     variable: Variable,
     value: Text<'a>,
     value_from: Option<Box<ValueFrom<'a>>>,
@@ -71,10 +94,14 @@ impl EnvEntry<'_> {
         self.value_from.is_none().then_some(&self.value)
     }
 
-    /// The key, if the value comes from a ConfigMap that has to exist.
-    pub fn required_config_map_key(&self) -> Option<&str> {
-        let reference = self.config_map_key()?;
-        (self.value.is_empty() && !reference.is_optional()).then_some(&reference.key)
+    /// The reference, if the value comes from a ConfigMap key that has to exist.
+    pub fn required_config_map_key(&self) -> Option<&KeyReference<'_>> {
+        self.config_map_key().filter(|reference| self.value.is_empty() && !reference.is_optional())
+    }
+
+    /// Whether the entry is a reference that may set nothing. Other kinds, such as `fileKeyRef`, are taken to be.
+    fn may_be_skipped(&self) -> bool {
+        self.value_from.is_some() && self.config_map_key().or(self.secret_key()).is_none_or(KeyReference::is_optional)
     }
 
     pub fn config_map_key(&self) -> Option<&KeyReference<'_>> {
@@ -128,7 +155,7 @@ impl<'de: 'a, 'a> Collection<'de> for Env<'a> {
             }
             if let Some(variable) = Variable::named(&name) {
                 allowance::spend()?;
-                env.entries.push(EnvEntry { index: env.length, variable, value, value_from });
+                env.entries.push(EnvEntry { index: env.length, name, variable, value, value_from });
             }
             env.length += 1;
         }

@@ -134,7 +134,7 @@ impl<'de, T: Collection<'de>> Visitor<'de> for CollectionVisitor<T> {
 
 /// A struct, or its default where it is absent. Unlike a derived struct it refuses a list, in
 /// which our patch paths would not apply.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Object<T> {
     value: T,
     present: bool,
@@ -173,7 +173,7 @@ impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for Object<T> {
 }
 
 /// A list of structs. Null items keep their place, because patches go by index.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct List<T>(Vec<Object<T>>);
 
 impl<T> List<T> {

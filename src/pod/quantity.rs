@@ -8,6 +8,34 @@ pub fn count(quantity: &str) -> u64 {
     scaled(quantity, 0)
 }
 
+/// The most that one container may ask of a GPU resource. Kubernetes adds a pod's requests in 64 bits and takes an
+/// overflow for no request. This bound keeps every sum in range, and is still above a card's memory in bytes.
+pub const LARGEST_DEVICE_COUNT: u64 = 1 << 40;
+
+/// Why Kubernetes cannot allocate a quantity of devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CountError {
+    Negative,
+    Fractional,
+    /// The quantity is above [`LARGEST_DEVICE_COUNT`].
+    TooLarge,
+}
+
+/// Reads a number of devices. `None` is text that is no quantity, which the API server refuses in a pod.
+pub fn device_count(quantity: &str) -> Option<Result<u64, CountError>> {
+    // The API server rounds up to thousandths before it asks for a whole number, so 0.9999 is 1.
+    let thousandths = parse(quantity.trim(), 3)?;
+    Some(if thousandths > 0 && quantity.trim().starts_with('-') {
+        Err(CountError::Negative)
+    } else if thousandths > LARGEST_DEVICE_COUNT * 1000 {
+        Err(CountError::TooLarge)
+    } else if thousandths % 1000 != 0 {
+        Err(CountError::Fractional)
+    } else {
+        Ok(thousandths / 1000)
+    })
+}
+
 /// In the unit that the scheduler counts this resource in: thousandths of a CPU, and whole ones of the rest.
 pub fn amount(resource: &str, quantity: &str) -> u64 {
     scaled(quantity, if resource == "cpu" { 3 } else { 0 })
@@ -50,7 +78,8 @@ fn parse(quantity: &str, decimals: i64) -> Option<u64> {
         "Ti" => (40, 0),
         "Pi" => (50, 0),
         "Ei" => (60, 0),
-        _ => (0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
+        // Kubernetes keeps only the low 32 bits of an exponent, so it reads 1e-4294967266 as 1e30.
+        _ => (0, i64::from(suffix.strip_prefix(['e', 'E'])?.parse::<i64>().ok()? as i32)),
     };
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     let (digits, dropped) = significant(whole.chars().chain(fraction.chars()))?;
@@ -109,6 +138,26 @@ mod tests {
         ] {
             assert_eq!(count(&quantity), expected, "{quantity}");
         }
+    }
+
+    #[test]
+    fn only_whole_numbers_up_to_the_limit_are_device_counts() {
+        for (quantity, expected) in [
+            ("2", Ok(2)),
+            ("-0", Ok(0)),
+            ("0.9999", Ok(1)),
+            ("1Ti", Ok(LARGEST_DEVICE_COUNT)),
+            ("1e4294967296", Ok(1)),
+            ("1099511627777", Err(CountError::TooLarge)),
+            ("1e19", Err(CountError::TooLarge)),
+            ("1e-4294967266", Err(CountError::TooLarge)),
+            ("1.0e-2147483648", Err(CountError::Fractional)),
+            ("500m", Err(CountError::Fractional)),
+            ("-1", Err(CountError::Negative)),
+        ] {
+            assert_eq!(device_count(quantity), Some(expected), "{quantity}");
+        }
+        assert_eq!(device_count("$(GPUS)"), None);
     }
 
     #[test]

@@ -23,7 +23,7 @@ struct Fields<'a> {
 
 impl<'a> From<Fields<'a>> for StoredPod<'a> {
     fn from(Fields { metadata, spec, status }: Fields<'a>) -> Self {
-        Self { pod: Pod { metadata, spec }, status }
+        Self { pod: Pod { metadata, spec, ..Pod::default() }, status }
     }
 }
 

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::affinity::Affinity;
 use super::env::{Env, EnvSource};
 use super::lenient::{List, Object, Pairs, Text};
+use super::status::PodStatus;
 use super::toleration::Toleration;
 
 /// A pod, or a pod template.
@@ -13,6 +14,7 @@ use super::toleration::Toleration;
 pub struct Pod<'a> {
     pub metadata: Object<Metadata<'a>>,
     pub spec: Object<PodSpec<'a>>,
+    pub status: Object<PodStatus<'a>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -104,6 +106,13 @@ pub struct Resources<'a> {
     pub limits: Pairs<'a>,
     pub requests: Pairs<'a>,
     pub claims: List<Named<'a>>,
+}
+
+impl Resources<'_> {
+    /// The name and quantity of each limit, and then of each request.
+    pub fn quantities(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.limits.iter().chain(self.requests.iter())
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]

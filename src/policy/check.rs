@@ -13,7 +13,9 @@ pub enum Check {
     PrivilegedContainer,
     DeviceMount,
     DeviceAnnotation,
+    DeviceClaim,
     EnvFromOverride,
+    InvalidRequest,
     UnbackedRequest,
     StrayToleration,
     IncidentalToleration,
@@ -56,7 +58,9 @@ impl Check {
             | Self::PrivilegedContainer
             | Self::DeviceMount
             | Self::DeviceAnnotation
+            | Self::DeviceClaim
             | Self::EnvFromOverride
+            | Self::InvalidRequest
             | Self::UnbackedRequest
             | Self::StrayToleration
             | Self::PinnedToGpuNode => CheckAction::Deny,

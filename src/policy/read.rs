@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::glob::{Glob, LONGEST_GLOB};
-use super::spec::{LONGEST_LIST, Policy};
+use super::spec::{Exemption, LONGEST_LIST, Policy};
 use crate::fault::Fault;
 use crate::pod::names;
 use crate::text::Quoted;
@@ -68,22 +68,25 @@ impl Policy {
         })?;
         each(&self.extra_resources, "/extraResources", validate_glob)?;
         each(&self.extra_device_classes, "/extraDeviceClasses", validate_glob)?;
-        each(&self.allow_unrequested, "/allowUnrequested", |entry| {
-            let sizes = [
-                ("/podLabels", entry.pod_labels.as_ref().map(|labels| labels.len())),
-                ("/containers", entry.containers.as_ref().map(Vec::len)),
-                ("/images", entry.images.as_ref().map(Vec::len)),
-            ];
-            require(sizes.iter().any(|(_, size)| size.is_some()), "", || EMPTY_EXEMPTION.into())?;
-            for (field, size) in sizes {
-                require(size.is_none_or(|size| (1..=LONGEST_LIST).contains(&size)), field, || {
-                    format!("give 1 to {LONGEST_LIST} items, or leave the field out")
-                })?;
-            }
-            each(entry.containers.as_deref().unwrap_or_default(), "/containers", validate_glob)?;
-            each(entry.images.as_deref().unwrap_or_default(), "/images", validate_glob)
-        })
+        each(&self.allow_unrequested, "/allowUnrequested", validate_exemption)?;
+        each(&self.allow_driver_libraries, "/allowDriverLibraries", validate_exemption)
     }
+}
+
+fn validate_exemption(entry: &Exemption) -> Result<(), Fault> {
+    let sizes = [
+        ("/podLabels", entry.pod_labels.as_ref().map(|labels| labels.len())),
+        ("/containers", entry.containers.as_ref().map(Vec::len)),
+        ("/images", entry.images.as_ref().map(Vec::len)),
+    ];
+    require(sizes.iter().any(|(_, size)| size.is_some()), "", || EMPTY_EXEMPTION.into())?;
+    for (field, size) in sizes {
+        require(size.is_none_or(|size| (1..=LONGEST_LIST).contains(&size)), field, || {
+            format!("give 1 to {LONGEST_LIST} items, or leave the field out")
+        })?;
+    }
+    each(entry.containers.as_deref().unwrap_or_default(), "/containers", validate_glob)?;
+    each(entry.images.as_deref().unwrap_or_default(), "/images", validate_glob)
 }
 
 fn validate_glob(glob: &Glob) -> Result<(), Fault> {

@@ -59,6 +59,12 @@ pub struct Policy {
     #[schemars(length(max = LONGEST_LIST))]
     pub allow_unrequested: Vec<Exemption>,
 
+    /// Containers that may keep NVIDIA_VISIBLE_DEVICES=none, which loads the driver's libraries. On some
+    /// nodes it also gives them devices.
+    #[serde(default = "default::allow_driver_libraries")]
+    #[schemars(length(max = LONGEST_LIST))]
+    pub allow_driver_libraries: Vec<Exemption>,
+
     /// What to do about a check, by its id: Deny, Warn or Ignore. Other checks keep their default.
     #[serde(default = "default::actions")]
     #[schemars(with = "BTreeMap<String, CheckAction>", transform = schema::refuse_unknown_checks)]
@@ -83,6 +89,7 @@ mod default {
         extra_resources: Vec<Glob>,
         extra_device_classes: Vec<Glob>,
         allow_unrequested: Vec<Exemption>,
+        allow_driver_libraries: Vec<Exemption>,
         actions: BTreeMap<Check, CheckAction>
     );
 }
@@ -176,7 +183,7 @@ impl Effect {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub enum Vendor {
     #[serde(rename = "NVIDIA")]
     Nvidia,
@@ -190,7 +197,7 @@ pub enum Vendor {
     Biren,
 }
 
-/// Containers that may use GPUs without a request. Give at least one field; all that are given must match.
+/// The containers that a permission is for. Give at least one field; all that are given must match.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "a mapping")]
 #[schemars(transform = schema::refuse_unknown_fields, transform = schema::refuse_empty_exemption)]

@@ -40,7 +40,8 @@ impl Source {
         let mut answers = Answers::new();
         let lookups = cluster.with_facts(&answers, |facts| engine::lookups(question, &policy, facts));
         if !lookups.is_empty() {
-            answers = Box::pin(cluster.answer(namespace, lookups, deadline)).await;
+            let is_enforced = modes.contains(&Mode::Enforce) && self.enforces(namespace);
+            answers = Box::pin(cluster.answer(namespace, is_enforced, lookups, deadline)).await;
         }
         cluster.with_facts(&answers, |facts| engine::judge(question, &policy, facts))
     }

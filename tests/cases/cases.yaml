@@ -3,6 +3,7 @@
 #   pod:      a pod spec            meta:  its labels and annotations     kind: DaemonSet wraps it in one
 #   policy:   a GpuPolicy spec, or the name of a ready one                facts: other objects in the cluster
 #   env:      container -> [NVD entries, CVD entries] afterwards, `ref` for a valueFrom
+#   also:     container -> {another variable: its entries afterwards}
 #   adds:     tolerations added (default: none)      class: runtimeClassName afterwards (default: as given)
 #   deny, warn: exactly the rules that deny and that warn (default: none)
 shorthand:
@@ -56,9 +57,25 @@ cases:
 - name: already hidden by an empty value
   pod: {containers: [{name: app, image: cuda, env: [{name: NVIDIA_VISIBLE_DEVICES}, {name: CUDA_VISIBLE_DEVICES}]}]}
   env: {app: *hidden}
-- name: none keeps the driver libraries
-  pod: {containers: [{name: app, image: cuda, env: [{name: NVIDIA_VISIBLE_DEVICES, value: none}]}]}
-  env: {app: [[none], [""]]}
+- name: none gives devices on some nodes
+  pod: {containers: [{name: app, image: cuda, env: [&none {name: NVIDIA_VISIBLE_DEVICES, value: none}]}]}
+  env: {app: *hidden}
+  warn: [hide-gpus]
+- name: none stays only where the policy allows the driver's libraries
+  policy: {allowDriverLibraries: [{containers: ["head*"]}]}
+  pod:
+    containers:
+    - {name: head, image: cuda, env: [*none]}
+    - {name: head-quiet, image: cuda}
+    - {name: head-greedy, image: cuda, env: [*none, *all]}
+    - {name: head-holder, image: cuda, resources: *gpu, env: [*none]}
+    - {name: logs, image: cuda, env: [*none]}
+  env: {head: [[none], [""]], head-quiet: *hidden, head-greedy: *hidden, head-holder: *untouched, logs: *hidden}
+  warn: [hide-gpus, keep-allocation]
+  <<: *gpu-pod
+- name: all, then void
+  pod: {containers: [{name: app, image: cuda, env: [*all, {name: NVIDIA_VISIBLE_DEVICES, value: void}]}]}
+  env: {app: *hidden}
 - name: a network card under nvidia.com
   pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/hostdev: 1}}}]}
   env: {app: *hidden}
@@ -286,6 +303,7 @@ cases:
 # The rest of the holding table
 - name: every name that may hand over NVIDIA_VISIBLE_DEVICES
   pod:
+    schedulerName: koord-scheduler
     containers:
     - {name: shared, resources: {limits: {nvidia.com/gpu.shared: 1}}}
     - {name: volcano, resources: {limits: {volcano.sh/vgpu-number: 1, volcano.sh/vgpu-memory: 3000}}}
@@ -483,6 +501,233 @@ cases:
   <<: *gpu-pod
 - name: many containers, with names that are not valid
   pod: {containers: [{name: "a\e[2J\n"}, {name: second-container}, {name: third-container}, {name: fourth}, {name: fifth}, {name: sixth}]}
+
+# Requests that would not be allocated
+- name: a count that Kubernetes reads as zero
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/gpu: "1e30"}}}]}
+  env: {app: *hidden}
+  deny: [invalid-request]
+- name: a tiny count whose exponent wraps around to a huge one
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/gpu: "1e-4294967266"}}}]}
+  env: {app: *hidden}
+  deny: [invalid-request]
+- name: such a container is hidden whatever the policy's action, and whatever else it holds
+  policy: {actions: {invalid-request: Ignore}}
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/gpu: 1, amd.com/gpu: "18446744073709551616"}}}]}
+  env: {app: *hidden}
+- name: half a GPU, and less than none
+  pod:
+    containers:
+    - {name: half, image: cuda, resources: {limits: {nvidia.com/gpu: 0.5}}}
+    - {name: negative, image: cuda, resources: {limits: {nvidia.com/gpu: -1}}}
+  env: {half: *hidden, negative: *hidden}
+  deny: [invalid-request]
+- name: an init container makes the total overflow
+  policy: {actions: {invalid-request: Warn}}
+  pod:
+    initContainers: [{name: cache, image: cuda, restartPolicy: Always, resources: {limits: {nvidia.com/mig-1g.5gb: "9223372036854775807"}}}]
+    containers: [{name: mig, image: cuda, resources: {limits: {nvidia.com/mig-1g.5gb: 1}}}, *gpu-app]
+  env: {cache: *hidden, mig: *hidden, app: *untouched}
+  warn: [invalid-request]
+  <<: *gpu-pod
+- name: a request below its limit
+  pod:
+    schedulerName: koord-scheduler
+    containers: [{name: app, image: cuda, resources: {limits: {kubernetes.io/gpu-core: 100}, requests: {kubernetes.io/gpu-core: 0}}}]
+  env: {app: *hidden}
+  deny: [invalid-request]
+- name: names that nodes advertise and that set no variable
+  pod:
+    containers:
+    - {name: aliyun, image: cuda, resources: {limits: {aliyun.com/gpu-count: 1}}}
+    - {name: tencent, image: cuda, resources: {limits: {tencent.com/vcuda-memory: 8}}}
+  env: {aliyun: *hidden, tencent: *hidden}
+  warn: [lost-gpu]
+- name: Koordinator, with a card's memory in bytes
+  pod: {schedulerName: koord-scheduler, containers: [&koord {name: app, image: cuda, resources: {limits: {koordinator.sh/gpu-memory: 141Gi}}}]}
+  env: {app: *untouched}
+  <<: *gpu-pod
+- {name: Koordinator's name under another scheduler, pod: {containers: [*koord]}, env: {app: *hidden}, warn: [lost-gpu]}
+- name: Koordinator's name, with its scheduler skipped
+  pod: {schedulerName: koord-scheduler, nodeName: gpu-9, containers: [*koord]}
+  env: {app: *hidden}
+  warn: [lost-gpu]
+- name: a pattern does not vouch for Koordinator's name
+  policy: {extraResources: ["koordinator.sh/*"]}
+  pod: {containers: [*koord]}
+  env: {app: *hidden}
+  warn: [lost-gpu]
+- name: the exact name does
+  policy: {extraResources: [koordinator.sh/gpu-memory]}
+  pod: {containers: [*koord]}
+  env: {app: *untouched}
+  <<: *gpu-pod
+
+# The variables of other runtimes
+- name: Swarm's variables are removed, void too
+  pod:
+    containers:
+    - {name: app, image: cuda, resources: *gpu, env: [{name: DOCKER_RESOURCE_GPU, value: void}, {name: DOCKER_HOST, value: h}]}
+    - {name: logs, image: cuda, env: [{name: DOCKER_RESOURCE_GPU, value: all}, {name: DOCKER_RESOURCE_NVIDIA-GPU, value: "0"}]}
+  env: {app: *untouched, logs: *hidden}
+  also: {app: {DOCKER_RESOURCE_GPU: [], DOCKER_HOST: [h]}, logs: {DOCKER_RESOURCE_GPU: [], DOCKER_RESOURCE_NVIDIA-GPU: []}}
+  warn: [hide-gpus, keep-allocation]
+  <<: *gpu-pod
+- name: AMD's variable, with no AMD node
+  facts: [*gpu-node]
+  pod:
+    containers:
+    - {name: app, image: rocm, env: [&amd-all {name: AMD_VISIBLE_DEVICES, value: all}]}
+    - {name: modest, image: rocm, env: [{name: AMD_VISIBLE_DEVICES, value: void}]}
+    - {name: logs, image: rocm}
+  also: {app: {AMD_VISIBLE_DEVICES: []}, modest: {AMD_VISIBLE_DEVICES: [void]}, logs: {AMD_VISIBLE_DEVICES: []}}
+  warn: [hide-gpus]
+- name: with one, only AMD's own containers go without void
+  facts: [{<<: *cpu-node, status: {allocatable: {amd.com/gpu: "8"}}}]
+  pod:
+    containers:
+    - {name: amd, image: rocm, resources: {limits: {amd.com/gpu: 1}}, env: [*amd-all]}
+    - *gpu-app
+    - {name: greedy, image: cuda, resources: *gpu, env: [*amd-all]}
+    - {name: logs, image: rocm}
+  also:
+    amd: {AMD_VISIBLE_DEVICES: []}
+    app: &amd-void {AMD_VISIBLE_DEVICES: [void]}
+    greedy: *amd-void
+    logs: *amd-void
+  adds: [*tolerate, {key: amd.com/gpu, operator: Exists, effect: NoSchedule}]
+  class: nvidia
+  warn: [keep-allocation]
+- name: an AMD node that is known only by its taint
+  facts: [{<<: *cpu-node, spec: {taints: [{key: amd.com/gpu, value: present, effect: NoSchedule}]}}]
+  pod: {containers: [*cpu-app]}
+  also: {app: *amd-void}
+
+# Fractions
+- name: Run:ai hands the fraction to the first container, whatever the annotation names
+  meta: {annotations: {gpu-memory: "8192", gpu-fraction-container-name: logs}}
+  pod:
+    schedulerName: runai-scheduler
+    containers:
+    - &run-ai {name: app, image: cuda, env: [{name: NVIDIA_VISIBLE_DEVICES, valueFrom: {configMapKeyRef: {name: c, key: RUNAI-VISIBLE-DEVICES}}}]}
+    - {name: logs, image: cuda}
+  env: {app: [[ref], []], logs: *hidden}
+  <<: *gpu-pod
+- name: a fraction that refers to a key which no guard covers
+  meta: {annotations: {gpu-fraction: "0.5"}}
+  pod:
+    schedulerName: kai-scheduler
+    containers: [{name: app, image: cuda, env: [{name: NVIDIA_VISIBLE_DEVICES, valueFrom: {configMapKeyRef: {name: c, key: mine}}}]}]
+  env: {app: *nvidia-only}
+  warn: [hide-gpus]
+  <<: *gpu-pod
+- name: a fraction whose ConfigMap names GPUs already
+  meta: {annotations: {gpu-fraction: "0.5"}}
+  facts: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {RUNAI-VISIBLE-DEVICES: all}}]
+  pod: {schedulerName: runai-scheduler, containers: [*run-ai]}
+  deny: [env-from-override]
+  <<: *gpu-pod
+- name: and one whose key is still empty
+  meta: {annotations: {gpu-fraction: "0.5"}}
+  facts: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {RUNAI-VISIBLE-DEVICES: ""}}]
+  pod: {schedulerName: runai-scheduler, containers: [*run-ai]}
+  <<: *gpu-pod
+
+# More device annotations
+- name: Koordinator's allocation, written by the author
+  meta: {annotations: {scheduling.koordinator.sh/device-allocated: '{"gpu": [{"minor": 1}]}'}}
+  pod: {schedulerName: koord-scheduler, containers: [*cpu-app]}
+  deny: [device-annotation]
+- name: containerd's injector takes a device by its numbers
+  meta: {annotations: {cdi-devices.noderesource.dev: "- a/b=all", devices.nri.io/container.app: "- {path: /x, type: c, major: 195}"}}
+  pod: {containers: [*cpu-app, {name: logs, image: cuda}]}
+  deny: [device-annotation]
+- name: its mounts can request devices
+  meta: {annotations: {mounts.nri.io/pod: "- {source: /dev/null, destination: /var/run/nvidia-container-devices/all}"}}
+  pod: {containers: [*cpu-app]}
+  deny: [device-annotation]
+- name: other mounts, other devices and look-alike keys
+  meta: {annotations: {mounts.nri.io/pod: "- {source: /data}", io.kubernetes.cri-o.Devices: /dev/fuse, devices.nri.io.example/x: y}}
+  pod: {containers: [*cpu-app]}
+- name: Kata's names, outside a virtual machine
+  meta: {annotations: {cdi.k8s.io/gpu: nvidia.com/pgpu=0}}
+  pod: {containers: [&kata-app {name: app, image: cuda, resources: {limits: {nvidia.com/pgpu: 1}}}]}
+  adds: [*tolerate]
+  deny: [device-annotation]
+- name: Kata's names, past its own count
+  meta: {annotations: {cdi.k8s.io/gpu: nvidia.com/pgpu=1}}
+  pod: {runtimeClassName: kata, containers: [*kata-app]}
+  adds: [*tolerate]
+  deny: [device-annotation]
+
+# Claims
+- name: a template with admin access
+  facts:
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: t}, spec: {spec: {devices: {requests: [{name: r, exactly: {deviceClassName: gpu.nvidia.com, adminAccess: true}}]}}}}
+  pod:
+    resourceClaims: [{name: c, resourceClaimTemplateName: t}]
+    containers: [&claimant {name: app, image: cuda, resources: {claims: [{name: c}]}}]
+  deny: [device-claim]
+  adds: [*tolerate]
+- name: a claim with admin access, in the oldest API version
+  facts: [{apiVersion: resource.k8s.io/v1beta1, kind: ResourceClaim, metadata: {name: c}, spec: {devices: {requests: [{name: r, deviceClassName: any, adminAccess: true}]}}}]
+  pod: &claiming {resourceClaims: [{name: c, resourceClaimName: c}], containers: [*claimant]}
+  deny: [device-claim]
+- name: a claim that may fall back on the class with every GPU
+  facts: [{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: c}, spec: {devices: {requests: [{name: r, firstAvailable: [{deviceClassName: nic}, {deviceClassName: compute-domain-daemon.nvidia.com}]}]}}}]
+  pod: *claiming
+  deny: [device-claim]
+- name: that class as a resource
+  pod: {containers: [{name: app, image: cuda, resources: {limits: {deviceclass.resource.kubernetes.io/compute-domain-daemon.nvidia.com: 1}}}]}
+  deny: [device-claim]
+- name: pinned to the node of its claim
+  facts:
+  - &allocated
+    apiVersion: resource.k8s.io/v1
+    kind: ResourceClaim
+    metadata: {name: c}
+    spec: {devices: {requests: [{name: r, exactly: {deviceClassName: gpu.nvidia.com}}]}}
+    status: {allocation: {nodeSelector: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [gpu-1]}]}]}}}
+  pod: {<<: *claiming, nodeName: gpu-1}
+  adds: [*tolerate]
+- name: pinned to another, whose device has the same name
+  facts: [*allocated]
+  pod: {<<: *claiming, nodeName: gpu-2}
+  adds: [*tolerate]
+  deny: [unbacked-request]
+
+# What makes a GPU node
+- name: privileged, and an untainted node has a card but advertises nothing
+  facts: [{<<: *gpu-node, spec: {}, status: {}}]
+  pod: {containers: [*privileged]}
+  deny: [privileged-container]
+- name: privileged, and an untainted node publishes GPUs through DRA
+  facts:
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: s}, spec: {driver: gpu.nvidia.com, nodeName: cpu-1, devices: [{name: gpu-0}]}}
+  - *cpu-node
+  pod: {containers: [*privileged]}
+  deny: [privileged-container]
+- name: network cards from DRA make no GPU node
+  facts:
+  - *cpu-node
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: s}, spec: {driver: dra.net, nodeName: cpu-1, devices: [{name: eth1}]}}
+  pod: {containers: [*privileged]}
+- name: a taint under node.kubernetes.io that does not pass keeps pods off
+  facts: [&own-taint {<<: *gpu-node, spec: {taints: [{key: node.kubernetes.io/gpu, effect: NoSchedule}]}}]
+  pod: {containers: [*privileged]}
+- name: and can be the policy's
+  policy: {taints: [{key: node.kubernetes.io/gpu}]}
+  facts: [*own-taint]
+  pod: {nodeName: gpu-1, containers: [*cpu-app]}
+  deny: [pinned-to-gpu-node]
+- name: a taint that the policy lists never passes
+  policy: {taints: [{key: node.cloudprovider.kubernetes.io/gpu}]}
+  facts: [{<<: *gpu-node, spec: {taints: [{key: node.cloudprovider.kubernetes.io/gpu, effect: NoSchedule}]}}]
+  pod: {containers: [*privileged]}
+- name: a cordon keeps no privileged pod off for good
+  facts: [{<<: *gpu-node, spec: {taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]}}]
+  pod: {containers: [*privileged]}
+  deny: [privileged-container]
 
 # The ready policies
 - {name: default is the built-in policy, policy: default, pod: {containers: [*gpu-app]}, <<: *gpu-pod}

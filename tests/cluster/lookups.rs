@@ -3,15 +3,13 @@
 use serde_json::json;
 
 use crate::common::install::{GPU_TAINT, Installed};
-use crate::common::pods::{CPU_APP, GPU_APP, hidden, pod, variables};
+use crate::common::pods::{AMD, CPU_APP, GPU_APP, hidden, pod, taking, values, variables};
 use crate::common::{eventually, items, yaml};
 
 #[test]
 #[ignore = "needs a cluster: make test"]
 fn config_maps_and_nodes_are_read_and_a_failed_read_denies() {
     let cluster = Installed::in_cluster();
-    let taking =
-        |source: &str| pod("p", &[&GPU_APP.replace("image: cuda", &format!("image: cuda, envFrom: [{source}]"))]);
     // Written before the namespace opts in, so no guard saw it.
     cluster.run("kubectl -n plain create configmap old --from-literal NVIDIA_VISIBLE_DEVICES=all", "").succeeded();
     cluster.run("kubectl -n plain create configmap harmless --from-literal A=b", "").succeeded();
@@ -20,7 +18,7 @@ fn config_maps_and_nodes_are_read_and_a_failed_read_denies() {
         cluster.try_out("plain", &taking("{configMapRef: {name: old}}")).text.contains("[env-from-override]")
     });
     for source in ["{configMapRef: {name: harmless}}", "{configMapRef: {name: absent}}", "{secretRef: {name: any}}"] {
-        cluster.try_out("plain", &taking(source)).ok();
+        eventually(201, || cluster.try_out("plain", &taking(source)).status);
     }
     let many: Vec<_> = (0..300).map(|number| format!("{{configMapRef: {{name: c{number}}}}}")).collect();
     cluster.try_out("plain", &taking(&many.join(", "))).refused(403, "[lookup-failed]");
@@ -68,7 +66,7 @@ fn dra_claims_resolve_to_their_device_class_or_are_dropped_where_dra_is_off() {
         cluster
             .try_out("enforce", &pod("p", &[container, &format!("resourceClaims: [{{name: c, {field}: '{name}'}}]")]))
     };
-    if cluster.get("/version").ok()["minor"].as_str().unwrap() < "34" {
+    if !cluster.has_dra() {
         let spec = &claiming("resourceClaimName", "nvidia").ok()["spec"];
         return assert_eq!((variables(spec, "app"), items(&spec["tolerations"]).len()), (hidden(), 2));
     }
@@ -105,4 +103,30 @@ fn dra_claims_resolve_to_their_device_class_or_are_dropped_where_dra_is_off() {
         lookups,
         "a name that is a path is not looked up"
     );
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn the_server_learns_of_gpu_nodes_from_labels_and_resource_slices() {
+    let cluster = Installed::in_cluster();
+    let privileged = pod("p", &["containers: [{name: app, image: cuda, securityContext: {privileged: true}}]"]);
+    let status = || cluster.try_out("enforce", &privileged).status;
+    let amd_variable = || {
+        let admitted = cluster.try_out("enforce", &pod("p", &[CPU_APP])).ok();
+        values(&admitted["spec"]["containers"][0], AMD).concat()
+    };
+    cluster.node("n", 0, "[]");
+    eventually(1.0, || cluster.server.metric(r#"gpuveil_cache_objects{kind="Node"}"#));
+    assert_eq!((status(), &*amd_variable()), (201, ""));
+    cluster.patch("/api/v1/nodes/n", "metadata: {labels: {nvidia.com/gpu.present: 'true'}}").ok();
+    eventually(403, status);
+    cluster.patch("/api/v1/nodes/n", "metadata: {labels: null}").ok();
+    eventually(201, status);
+    if cluster.has_dra() {
+        cluster.resource_slice("v1", "n", "gpu.amd.com").ok();
+        eventually(403, status);
+        assert_eq!(amd_variable(), "void");
+        cluster.run("kubectl delete resourceslice n", "").succeeded();
+        eventually(201, status);
+    }
 }

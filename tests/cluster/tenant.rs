@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::common::control_plane::{ADMIN, BINDER, TENANT, pods};
 use crate::common::http::Reply;
 use crate::common::install::{GPU_TAINT, Installed};
-use crate::common::pods::{CPU_APP, GPU_APP, NVD, TOLERATING, hidden, pod, variables};
+use crate::common::pods::{CPU_APP, GPU_APP, NVD, TOLERATING, hidden, pod, taking, variables};
 use crate::common::{assert_contains, eventually, yaml};
 
 const NAMESPACE: &str = "/api/v1/namespaces/enforce";
@@ -83,13 +83,7 @@ fn not_by_anything_written_in_a_pod() {
     let path = format!("{}/p", pods("enforce"));
     patch(&cluster, &path, "[{op: add, path: /spec/tolerations/-, value: {key: nvidia.com/gpu, operator: Exists}}]")
         .refused(403, "[stray-toleration]");
-    let keys = [
-        "cdi.k8s.io/x",
-        "nvidia.cdi.k8s.io",
-        "nvidia.cdi.k8s.io/pod",
-        "nvidia.com/container.app.gpus.devices",
-        "devices.gke.io/container.app",
-    ];
+    let keys = ["cdi.k8s.io/x", "nvidia.cdi.k8s.io", "nvidia.cdi.k8s.io/pod", "nvidia.com/container.app.gpus.devices"];
     for (subresource, key) in ["", "/status"].into_iter().flat_map(|subresource| keys.map(|key| (subresource, key))) {
         patch(
             &cluster,
@@ -115,6 +109,29 @@ fn not_by_anything_written_in_a_pod() {
         .call(BINDER, "PATCH", &path, &yaml("metadata: {annotations: {nvidia.com/container.app.gpus.devices: GPU-1}}"))
         .ok();
     patch(&cluster, &path, "[{op: replace, path: /spec/containers/0/image, value: other}]").ok();
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn not_by_editing_any_annotation_that_the_rules_read() {
+    let cluster = with_tenant();
+    let mut fraction = pod("p", &[CPU_APP, "schedulerName: kai-scheduler"]);
+    fraction["metadata"]["annotations"] = json!({"gpu-fraction": "0.5"});
+    cluster.create("enforce", &fraction).ok();
+    let keys = gpuveil::engine::guarded_annotations().map(|pattern| match pattern.strip_suffix('*') {
+        Some(domain) if !domain.ends_with('/') => format!("{domain}/container.app"),
+        _ => pattern.replace('*', "app"),
+    });
+    let edits = keys.map(|key| json!({key: "/dev/nvidia0"})).chain([json!({"gpu-fraction": null}), Value::Null]);
+    for edit in edits {
+        for subresource in ["", "/status"] {
+            let path = format!("{}/p{subresource}", pods("enforce"));
+            cluster
+                .call(TENANT, "PATCH", &path, &json!({"metadata": {"annotations": edit}}))
+                .refused(403, "[device-annotation]");
+        }
+    }
+    patch(&cluster, &format!("{}/p", pods("enforce")), "metadata: {annotations: {team: a}}").ok();
 }
 
 #[test]
@@ -146,15 +163,26 @@ fn not_through_env_from() {
         patch(&cluster, &path, &format!("{field}: {{{NVD}: all}}")).refused(403, "through envFrom");
     }
 
+    let run_ai = |value| json!({"metadata": {"generateName": "c"}, "data": {"RUNAI-VISIBLE-DEVICES": value}});
+    let config_maps = format!("{NAMESPACE}/configmaps");
+    cluster.call(TENANT, "POST", &config_maps, &run_ai("all")).refused(403, "the key RUNAI-VISIBLE-DEVICES would");
+    cluster.call(TENANT, "POST", &config_maps, &run_ai("")).ok();
+
     cluster.entrust("enforce", BINDER);
+    cluster.call(BINDER, "POST", &config_maps, &run_ai("GPU-1")).ok();
     let name = write(BINDER, "enforce", "configmaps", "data", "GPU-1").ok()["metadata"]["name"].take();
     let path = format!("{NAMESPACE}/configmaps/{}", name.as_str().unwrap());
     patch(&cluster, &path, "data: {OTHER: kept}").ok();
     for source in [format!("{{configMapRef: {{name: {name}}}}}"), "{prefix: NVIDIA_, secretRef: {name: s}}".into()] {
-        let taker = pod("p", &[&GPU_APP.replace("image: cuda", &format!("image: cuda, envFrom: [{source}]"))]);
-        cluster.call(TENANT, "POST", &pods("enforce"), &taker).refused(403, "[env-from-override]");
+        cluster.call(TENANT, "POST", &pods("enforce"), &taking(&source)).refused(403, "[env-from-override]");
     }
+    let reference = format!("env: [{{name: {NVD}, valueFrom: {{configMapKeyRef: {{name: {name}, key: {NVD}}}}}}}]");
+    let mut fraction = pod("p", &[&format!("containers: [{{name: app, image: cuda, {reference}}}]")]);
+    fraction["spec"]["schedulerName"] = "kai-scheduler".into();
+    fraction["metadata"]["annotations"] = json!({"gpu-fraction": "0.5"});
+    cluster.try_out("enforce", &fraction).refused(403, "already names GPUs");
     patch(&cluster, &path, "data: null").ok();
+    cluster.try_out("enforce", &fraction).ok();
 
     cluster.helm("--set guards.envKey=false --set guards.namespaceLabels=false");
     eventually(201, || write(TENANT, "enforce", "configmaps", "data", "all").status);

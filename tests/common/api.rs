@@ -115,6 +115,11 @@ impl Api {
         if reply.is_ok() { variables(&reply.json()["spec"], "app") } else { reply.text.into() }
     }
 
+    /// Whether this Kubernetes serves DRA.
+    pub fn has_dra(&self) -> bool {
+        self.get("/apis/resource.k8s.io").is_ok()
+    }
+
     pub fn list_pods(&self, namespace: &str, app: &str) -> Vec<Value> {
         items(&self.get(&format!("{}?labelSelector=app%3D{app}", pods(namespace))).ok()["items"]).to_vec()
     }
@@ -133,6 +138,15 @@ impl Api {
         self.post("/api/v1/nodes", &json!({"metadata": metadata, "status": {"capacity": resources}})).ok();
         // This also removes the not-ready taint that every new node gets.
         self.patch(&format!("/api/v1/nodes/{name}"), &format!("spec: {{taints: {taints}}}")).ok();
+    }
+
+    /// Publishes two devices of a node, in a slice that has the node's name.
+    pub fn resource_slice(&self, version: &str, node: &str, driver: &str) -> Reply {
+        let pool = json!({"name": node, "generation": 1, "resourceSliceCount": 1});
+        let devices = ["gpu-0", "gpu-1"].map(|name| json!({"name": name, "basic": {}}));
+        let spec = json!({"driver": driver, "nodeName": node, "pool": pool, "devices": devices});
+        let path = format!("/apis/resource.k8s.io/{version}/resourceslices");
+        self.post(&path, &json!({"metadata": {"name": node}, "spec": spec}))
     }
 
     pub fn runtime_class(&self, name: &str) {

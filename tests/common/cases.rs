@@ -18,6 +18,7 @@ pub struct Case {
     pub policy: Value,
     pub facts: Vec<Value>,
     pub env: Map<String, Value>,
+    pub also: Map<String, Value>,
     pub adds: Vec<Value>,
     pub class: Option<String>,
     pub deny: Vec<String>,

@@ -8,6 +8,7 @@ pub mod control_plane;
 pub mod http;
 pub mod install;
 pub mod pods;
+pub mod quantities;
 pub mod server;
 
 use std::fmt::Debug;

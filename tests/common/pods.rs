@@ -6,6 +6,7 @@ use super::{items, yaml};
 
 pub const NVD: &str = "NVIDIA_VISIBLE_DEVICES";
 pub const CVD: &str = "CUDA_VISIBLE_DEVICES";
+pub const AMD: &str = "AMD_VISIBLE_DEVICES";
 pub const CPU_APP: &str = "containers: [{name: app, image: cuda}]";
 pub const GPU_APP: &str = "containers: [{name: app, image: cuda, resources: {limits: {nvidia.com/gpu: 1}}}]";
 pub const TOLERATING: &str = "tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]";
@@ -13,6 +14,11 @@ pub const TOLERATING: &str = "tolerations: [{key: nvidia.com/gpu, operator: Exis
 /// A pod whose spec has these fields, each in YAML's flow style.
 pub fn pod(name: &str, fields: &[&str]) -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": yaml(&format!("{{{}}}", fields.join(", ")))})
+}
+
+/// A GPU pod with these items in `envFrom`.
+pub fn taking(sources: &str) -> Value {
+    pod("p", &[&GPU_APP.replace("image: cuda", &format!("image: cuda, envFrom: [{sources}]"))])
 }
 
 /// A built-in workload that makes such pods.

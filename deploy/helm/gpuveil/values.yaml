@@ -33,19 +33,22 @@ excludeNamespaces:
 - openshift-ovn-kubernetes
 
 # Users who hand out GPUs. They may write the key NVIDIA_VISIBLE_DEVICES, add device annotations to
-# pods, and bind pods to nodes.
+# pods, bind pods to nodes, and create any DRA claim.
 trustedUsers:
 - system:serviceaccount:kai-scheduler:binder
 - system:serviceaccount:runai:binder
+- system:serviceaccount:koordinator-system:koord-scheduler
 
 # ValidatingAdmissionPolicies. They run inside the API server, and work while gpuveil is down.
 guards:
   # Only valid labels, and only users with the verb assign may loosen the mode or change the policy.
   namespaceLabels: true
-  # No ConfigMap or Secret gains the key NVIDIA_VISIBLE_DEVICES, except as void.
+  # No ConfigMap or Secret gains the key NVIDIA_VISIBLE_DEVICES or RUNAI-VISIBLE-DEVICES, except as void.
   envKey: true
   # Only users who may bind pods in every namespace, as schedulers may, bind any.
   bindings: true
+  # No DRA claim gets others' GPUs, and only a scheduler writes a claim's allocation.
+  claims: true
 
 certificates:
   # self needs no other software. The others are cert-manager and openshift.

@@ -11,6 +11,7 @@ use crate::diagnose::taints::{Purpose, toleration_for};
 use crate::diagnose::{Problem, Standing, Workload};
 use crate::engine::{Action, Amounts, Facts, Finding, Fit, Machine, Question, Rule};
 use crate::pod::{Pod, Taint};
+use crate::policy::Policy;
 
 pub struct Agent {
     pub workload: Workload,
@@ -43,8 +44,11 @@ pub fn check(patient: &Patient, agents: &[Agent], report: &mut Report) {
         for &machine in patient.gpu_nodes.iter().filter(|machine| is_meant_for(patient, agent, fit, **machine)) {
             // Two DaemonSets of one kind may share the nodes out between them by tolerations.
             let mut peers = agents.iter().zip(&fits).filter(|(peer, _)| peer.component == agent.component);
-            if !peers.any(|(_, fit)| fit.selection(machine).is_none() && barriers(fit, machine).next().is_none()) {
-                barriers(fit, machine).for_each(|taint| barred.entry(taint).or_default().push(machine.name()));
+            if !peers.any(|(_, fit)| {
+                fit.selection(machine).is_none() && barriers(fit, machine, patient.policy()).next().is_none()
+            }) {
+                barriers(fit, machine, patient.policy())
+                    .for_each(|taint| barred.entry(taint).or_default().push(machine.name()));
             }
         }
         report.faults.extend(barred.into_iter().map(|(taint, nodes)| {
@@ -63,8 +67,8 @@ fn is_meant_for<'a>(patient: &Patient, agent: &Agent, fit: &Fit<'a>, machine: Ma
 }
 
 /// A taint for repairs is meant to drive the stack away.
-fn barriers<'a>(fit: &Fit, machine: Machine<'a>) -> impl Iterator<Item = &'a Taint> {
-    machine.lasting_taints().filter(|taint| fit.is_blocked_by(taint) && Purpose::of(taint) != Purpose::Repair)
+fn barriers<'a>(fit: &Fit, machine: Machine<'a>, policy: &Policy) -> impl Iterator<Item = &'a Taint> {
+    machine.lasting_taints(policy).filter(|taint| fit.is_blocked_by(taint) && Purpose::of(taint) != Purpose::Repair)
 }
 
 fn enforced(patient: &Patient, agent: &Agent, question: &Question) -> Option<Problem> {

@@ -53,16 +53,17 @@ impl FoundTaint<'_> {
 pub fn taints_of_gpu_nodes<'a>(patient: &Patient<'a>) -> Vec<FoundTaint<'a>> {
     let mut tainted: BTreeMap<&Taint, Vec<Machine>> = BTreeMap::new();
     for machine in &patient.gpu_nodes {
-        machine.lasting_taints().for_each(|taint| tainted.entry(taint).or_default().push(*machine));
+        machine.lasting_taints(patient.policy()).for_each(|taint| tainted.entry(taint).or_default().push(*machine));
     }
     let mut values: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for taint in tainted.keys() {
         values.entry(&taint.key).or_default().insert(&taint.value);
     }
-    let elsewhere: BTreeSet<_> = other_nodes(patient).flat_map(Machine::lasting_taints).collect();
+    let elsewhere: BTreeSet<_> =
+        other_nodes(patient).flat_map(|machine| machine.lasting_taints(patient.policy())).collect();
     let found = tainted.iter().map(|(taint, machines)| {
         let is_only_guard = |machine: &Machine| {
-            machine.lasting_taints().all(|other| other == *taint || Purpose::of(other) == Purpose::Spot)
+            machine.lasting_taints(patient.policy()).all(|other| other == *taint || Purpose::of(other) == Purpose::Spot)
         };
         let reserves_gpus = match Purpose::of(taint) {
             Purpose::Gpu => true,
@@ -83,9 +84,10 @@ fn other_nodes<'a>(patient: &Patient<'a>) -> impl Iterator<Item = Machine<'a>> {
 
 fn untainted(patient: &Patient) -> Option<Problem> {
     // Where every worker has GPUs, a taint would leave other pods nowhere to go.
-    other_nodes(patient)
-        .find(|machine| machine.lasting_taints().all(|taint| Purpose::of(taint) != Purpose::ControlPlane))?;
-    let nodes = patient.gpu_node_names(|machine| machine.lasting_taints().next().is_none());
+    other_nodes(patient).find(|machine| {
+        machine.lasting_taints(patient.policy()).all(|taint| Purpose::of(taint) != Purpose::ControlPlane)
+    })?;
+    let nodes = patient.gpu_node_names(|machine| machine.lasting_taints(patient.policy()).next().is_none());
     let first = patient.survey.machine(nodes.first()?)?;
     let vendors = first.vendors(patient.policy());
     let suitable =

@@ -9,7 +9,7 @@ use super::Patient;
 use crate::cluster::{Kind, ReadError, Reader, UnlessForbidden};
 use crate::diagnose::Gaps;
 use crate::diagnose::usage::Usage;
-use crate::engine::Amounts;
+use crate::engine::{self, Amounts};
 
 /// The first of these that a node has names its pool.
 const POOL_LABELS: &[&str] = &[
@@ -55,7 +55,7 @@ pub async fn read(reader: &Reader, patient: &Patient<'_>, gaps: &mut Gaps) -> Re
     let mut pools = BTreeMap::new();
     for machine in &patient.gpu_nodes {
         let name = POOL_LABELS.iter().find_map(|label| machine.label(label));
-        let taints: Vec<_> = machine.lasting_taints().map(ToString::to_string).collect();
+        let taints: Vec<_> = machine.lasting_taints(patient.policy()).map(ToString::to_string).collect();
         let gpus: BTreeMap<_, _> = patient.policies.iter().flat_map(|(_, policy)| machine.gpus(policy)).collect();
         let kind = (name, Vec::from_iter(gpus.keys().copied()), taints.clone(), &machine.state.handlers);
         let pool = pools.entry(kind).or_insert_with(|| Pool {
@@ -68,7 +68,8 @@ pub async fn read(reader: &Reader, patient: &Patient<'_>, gaps: &mut Gaps) -> Re
         pool.nodes.push(machine.name().to_owned());
         for (resource, total) in gpus {
             let count = |amounts: Option<&Amounts>| amounts.and_then(|all| all.get(resource)).copied().unwrap_or(0);
-            let in_use = match machine.state.dra_devices.contains_key(resource) {
+            // A driver's name has no slash, and a resource's has one.
+            let in_use = match !engine::is_extended(resource) {
                 true => claimed.as_ref().map(|claimed| count(claimed.get(machine.name()))),
                 false => usage.as_ref().map(|usage| count(Some(&usage.of(machine.name()).used))),
             };

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Report;
-use crate::cluster::{Kind, ReadError, Reader};
+use crate::cluster::{DryRun, Kind, ReadError, Reader};
 use crate::diagnose::survey::{Survey, Tenancy};
 use crate::diagnose::{Problem, Standing};
 use crate::engine::{Facts, Question, Rule};
@@ -42,7 +42,7 @@ pub async fn check(reader: &Reader, survey: &Survey, fix: &str, report: &mut Rep
     let opted_in = in_mode(Standing::Enforce).chain(in_mode(Standing::Audit));
     let mut refusal = None;
     for (namespace, tenancy) in opted_in.filter(|(_, tenancy)| needs_hiding(tenancy, &probe)).take(MOST_TRIES) {
-        let (answer, warnings) = reader.dry_run(&Kind::of::<api::Pod>(Some(namespace)), &probe).await?;
+        let DryRun { body: answer, warnings } = reader.dry_run(&Kind::of::<api::Pod>(Some(namespace)), &probe).await?;
         let message = answer["message"].as_str().unwrap_or_default();
         let failure = match (answer["kind"] == "Pod", tenancy.standing) {
             (false, _) if message.contains("webhook \"") && message.contains(".gpuveil.io\"") => {

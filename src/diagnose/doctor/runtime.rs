@@ -57,7 +57,12 @@ pub fn check(patient: &Patient, agents: &[Agent], report: &mut Report) {
 /// Those that hand out NVIDIA GPUs through a device plugin.
 pub fn nvidia_nodes<'a>(patient: &Patient<'a>) -> impl Iterator<Item = Machine<'a>> {
     let is_nvidia = |machine: &Machine| machine.vendors(patient.policy()).contains(&Vendor::Nvidia);
-    patient.gpu_nodes.iter().copied().filter(is_nvidia).filter(|machine| machine.state.dra_devices.is_empty())
+    patient
+        .gpu_nodes
+        .iter()
+        .copied()
+        .filter(is_nvidia)
+        .filter(|machine| machine.dra_gpus(patient.policy()).next().is_none())
 }
 
 pub fn nodes_without_handler<'a>(patient: &Patient<'a>, class: &str) -> Vec<&'a str> {

@@ -6,7 +6,6 @@ use json_patch::PatchOperation;
 use super::patch;
 use crate::engine::hit::Hit;
 use crate::engine::member::{Holding, Member};
-use crate::engine::requests::Meaning;
 use crate::engine::subject::Subject;
 use crate::text::Quoted;
 
@@ -21,7 +20,7 @@ pub fn make(subject: &mut Subject, patch: &mut Vec<PatchOperation>) -> Option<Hi
     let needs_class = |member: &&Member| match member.holding {
         Holding::Nvidia | Holding::Fraction => true,
         // Without a request, a DaemonSet also runs on nodes that lack the runtime.
-        Holding::Unrequested => !is_daemon_set_pod || member.requested(Meaning::Nvidia).next().is_some(),
+        Holding::Unrequested => !is_daemon_set_pod || member.requested_nvidia_gpus().next().is_some(),
         Holding::Other | Holding::Nothing => false,
     };
     subject.members.iter().find(needs_class)?;

@@ -1,16 +1,20 @@
-//! What the two variables must be for each holding, and the edits that get a container there.
+//! What the GPU variables must be for each holding, and the edits that get a container there.
 //!
 //! The table needs no memory, so a second pass also undoes our own hiding when a later webhook has
 //! added a GPU.
 
 use json_patch::PatchOperation;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 use super::patch;
+use crate::engine::fraction;
+use crate::engine::keys::Devices;
 use crate::engine::member::{Holding, Member};
 use crate::engine::subject::Subject;
 use crate::pod::{EnvEntry, Variable};
-use crate::text::Quoted;
+use crate::policy::Vendor;
+use crate::text::{Quoted, clip, printable};
 
 #[derive(Clone, Copy)]
 enum Target {
@@ -25,23 +29,35 @@ fn target(subject: &Subject, member: &Member, variable: Variable) -> Target {
     match (variable, member.holding) {
         (_, Holding::Unrequested) => Target::Untouched,
         (Variable::Nvidia, Holding::Nvidia) => Target::NoEntry,
-        (Variable::Nvidia, _) if may_keep_sole_entry(subject, member) => Target::Untouched,
+        (Variable::Nvidia, _) if keeps_binder_reference(member) => Target::Untouched,
+        (Variable::Nvidia, _) if keeps_driver_libraries(member) => Target::Exactly("none"),
         (Variable::Nvidia, _) => Target::Exactly("void"),
         (Variable::Cuda, Holding::Nothing) if subject.policy.set_cuda_visible_devices => Target::Exactly(""),
         (Variable::Cuda, Holding::Nothing) => Target::Untouched,
         (Variable::Cuda, _) => Target::NoEmptyEntry,
+        (Variable::Amd, _) if member.vendors.contains(&Vendor::Amd) => Target::NoEntry,
+        // A `void` stays in any cluster, so that a pod is not denied when the last AMD node leaves.
+        (Variable::Amd, _) if subject.has_amd_nodes || last_literal(member, variable) == Some("void") => {
+            Target::Exactly("void")
+        }
+        (Variable::Amd | Variable::Swarm, _) => Target::NoEntry,
     }
 }
 
-fn may_keep_sole_entry(subject: &Subject, member: &Member) -> bool {
-    let mut entries = member.container.env.entries(Variable::Nvidia);
-    let (Some(entry), None) = (entries.next(), entries.next()) else { return false };
-    // `none` asks for the driver's libraries and no GPU, but can stop a container under the class that we add.
-    let asks_for_libraries = entry.literal() == Some("none") && subject.added_class.is_none();
-    // This is how KAI hands over a fraction. An optional reference could let the image's value through.
-    let is_from_kai =
-        member.holding == Holding::Fraction && entry.required_config_map_key() == Some(Variable::Nvidia.name());
-    asks_for_libraries || is_from_kai
+/// Whether the container is a fraction that takes the variable from its binder's ConfigMap.
+pub fn keeps_binder_reference(member: &Member) -> bool {
+    member.holding == Holding::Fraction && fraction::binder_reference(member.container).is_some()
+}
+
+/// Whether the container asks for the driver's libraries alone, and the policy lets it.
+pub fn keeps_driver_libraries(member: &Member) -> bool {
+    member.may_load_driver_libraries
+        && member.holding != Holding::Nvidia
+        && last_literal(member, Variable::Nvidia) == Some("none")
+}
+
+fn last_literal<'a>(member: &Member<'a>, variable: Variable) -> Option<&'a str> {
+    member.container.env.entries(variable).next_back()?.literal()
 }
 
 pub struct Plan<'a> {
@@ -53,72 +69,103 @@ pub struct Plan<'a> {
 pub struct Edit<'a> {
     pub variable: Variable,
     /// The value to end with. Without one the edit only removes.
-    value: Option<&'static str>,
+    pub value: Option<&'static str>,
     /// The entry that stays where it is, for later `$(VAR)` references.
     reused: Option<&'a EnvEntry<'a>>,
     removed: Vec<&'a EnvEntry<'a>>,
+    /// The author's entry that would have taken effect, unless it hid the GPUs anyway.
+    pub overridden: Option<&'a EnvEntry<'a>>,
 }
 
 pub fn plan<'a>(subject: &Subject, member: &'a Member<'a>) -> Plan<'a> {
-    let edit = |variable| {
-        let mut entries = member.container.env.entries(variable);
-        let (value, reused, removed) = match target(subject, member, variable) {
-            Target::Untouched => return None,
-            Target::Exactly(value) => (Some(value), entries.next(), entries.collect()),
-            Target::NoEntry => (None, None, entries.collect()),
-            Target::NoEmptyEntry => (None, None, entries.filter(|entry| entry.literal() == Some("")).collect()),
-        };
-        Some(Edit { variable, value, reused, removed })
-            .filter(|edit| edit.new_entry().is_some() || !edit.removed.is_empty())
-    };
-    Plan { member, edits: [Variable::Nvidia, Variable::Cuda].into_iter().filter_map(edit).collect() }
+    let edits = Variable::VARIANTS.iter().filter_map(|variable| edit(subject, member, *variable));
+    Plan { member, edits: edits.collect() }
 }
 
-impl<'a> Edit<'a> {
+/// The edit that one variable needs. `None` is a variable that is right already.
+pub fn edit<'a>(subject: &Subject, member: &Member<'a>, variable: Variable) -> Option<Edit<'a>> {
+    let env = &member.container.env;
+    let mut entries = env.entries(variable);
+    let target = target(subject, member, variable);
+    let (value, reused, removed) = match target {
+        Target::Untouched => return None,
+        Target::Exactly(value) => (Some(value), entries.next(), entries.collect()),
+        Target::NoEntry => (None, None, entries.collect()),
+        Target::NoEmptyEntry => (None, None, entries.filter(|entry| entry.literal() == Some("")).collect()),
+    };
+    let is_lost = |entry: &&EnvEntry| match entry.literal() {
+        _ if matches!(target, Target::NoEmptyEntry) => false,
+        Some(literal) => Some(literal) != value && !hides_gpus(variable, literal),
+        None => true,
+    };
+    let edit = Edit { variable, value, reused, removed, overridden: env.effective_entries(variable).find(is_lost) };
+    (edit.new_entry().is_some() || !edit.removed.is_empty()).then_some(edit)
+}
+
+fn hides_gpus(variable: Variable, value: &str) -> bool {
+    match variable {
+        Variable::Nvidia => Devices::of(value) == Devices::None,
+        Variable::Cuda => matches!(value, "" | "-1"),
+        Variable::Amd => matches!(value, "" | "void"),
+        Variable::Swarm => false,
+    }
+}
+
+/// An entry's name, safe to print. Swarm's names are the author's text.
+pub fn printable_name(entry: &EnvEntry) -> String {
+    printable(&clip(&entry.name, 63)).into_owned()
+}
+
+impl Edit<'_> {
     /// The value to write, unless the reused entry has it already.
     fn new_entry(&self) -> Option<&'static str> {
         self.value.filter(|value| self.reused.and_then(EnvEntry::literal) != Some(value))
     }
 
-    /// The first entry that the author loses and that did not hide the GPUs anyway.
-    fn overridden(&self) -> Option<&'a EnvEntry<'a>> {
-        self.reused.into_iter().chain(self.removed.iter().copied()).find(|entry| {
-            !matches!(
-                (self.variable, entry.literal()),
-                (_, Some("")) | (Variable::Nvidia, Some("void")) | (Variable::Cuda, Some("-1"))
-            )
-        })
+    /// The name of the variable, as the container has it.
+    pub fn name(&self) -> String {
+        self.removed.first().map_or_else(|| self.variable.name().to_owned(), |entry| printable_name(entry))
+    }
+
+    /// Whether the edit is `keep-allocation`'s, and not `hide-gpus`'s.
+    fn keeps_allocation(&self, member: &Member) -> bool {
+        match self.variable {
+            Variable::Nvidia | Variable::Cuda => self.value.is_none(),
+            Variable::Amd | Variable::Swarm => member.has_gpu() && (self.value.is_none() || self.overridden.is_some()),
+        }
     }
 }
 
 impl<'a> Plan<'a> {
-    pub fn is_empty(&self) -> bool {
-        self.edits.is_empty()
+    /// Whether the container could see the wrong GPUs without these edits. The `void` for AMD's runtime is not
+    /// insisted on, because the first AMD node can join between our two calls.
+    pub fn is_needed(&self) -> bool {
+        self.edits.iter().any(|edit| edit.variable != Variable::Amd || edit.reused.is_some() || edit.value.is_none())
     }
 
-    /// The edits that set a variable.
+    /// The edits that `hide-gpus` reports.
     pub fn hiding(&self) -> impl Iterator<Item = &Edit<'a>> {
-        self.edits.iter().filter(|edit| edit.value.is_some())
+        self.edits.iter().filter(|edit| !edit.keeps_allocation(self.member))
     }
 
-    /// The edits that take a variable away.
+    /// The edits that `keep-allocation` reports.
     pub fn revealing(&self) -> impl Iterator<Item = &Edit<'a>> {
-        self.edits.iter().filter(|edit| edit.value.is_none())
+        self.edits.iter().filter(|edit| edit.keeps_allocation(self.member))
     }
 
     /// Where the author's first lost value is, and all of them as `NAME="value" and ...`.
     pub fn overridden<'e>(&self, edits: impl Iterator<Item = &'e Edit<'e>>) -> Option<(String, String)> {
-        let lost: Vec<_> = edits.filter_map(|edit| Some((edit.variable, edit.overridden()?))).collect();
-        let field = format!("/env/{}", lost.first()?.1.index);
-        let described = lost.iter().map(|(variable, entry)| match entry.literal() {
-            Some(value) => format!("{variable}={}", Quoted(value)),
-            None => format!("{variable} (from valueFrom)"),
+        let lost: Vec<_> = edits.filter_map(|edit| edit.overridden).collect();
+        let field = format!("/env/{}", lost.first()?.index);
+        let described = lost.iter().map(|entry| match entry.literal() {
+            Some(value) => format!("{}={}", printable_name(entry), Quoted(value)),
+            None => format!("{} (from valueFrom)", printable_name(entry)),
         });
         Some((field, described.collect::<Vec<_>>().join(" and ")))
     }
 
     pub fn write(&self, patch: &mut Vec<PatchOperation>) {
-        if self.is_empty() {
+        if self.edits.is_empty() {
             return;
         }
         let env = self.member.pointer("/env");

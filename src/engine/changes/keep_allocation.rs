@@ -1,16 +1,17 @@
 //! `keep-allocation`. A pod's own variables beat the device plugin's, so `all` would give a container
 //! more GPUs than it was allocated, and `void` or an empty CUDA_VISIBLE_DEVICES would give it none.
 
-use super::env_table::Plan;
+use super::env_table::{Edit, Plan};
 use crate::engine::hit::Hit;
 
 pub fn change(plan: &Plan) -> Option<Hit<'static>> {
-    let variables: Vec<_> = plan.revealing().map(|edit| edit.variable.name()).collect();
-    let cause = match variables[..] {
-        [] => return None,
-        [one] => format!("{one} is removed from env"),
-        _ => format!("{} are removed from env", variables.join(" and ")),
-    };
+    let variables: Vec<_> = plan.revealing().map(Edit::name).collect();
+    let verb = if variables.len() == 1 { "is" } else { "are" };
+    let fate = if plan.revealing().all(|edit| edit.value.is_none()) { "removed from" } else { "overridden in" };
+    if variables.is_empty() {
+        return None;
+    }
+    let cause = format!("{} {verb} {fate} env", variables.join(" and "));
     Some(Hit::on(plan.member, "/env", cause, "The cluster sets which GPUs a container sees."))
 }
 

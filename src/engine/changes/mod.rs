@@ -15,7 +15,6 @@ use super::verdict::{Action, Rule, Verdict};
 pub fn make(subject: &mut Subject, verdict: &mut Verdict) {
     let (mut tolerations, mut class) = (Vec::new(), Vec::new());
     let mut pod_patch = Vec::new();
-    // First, because the class decides whether NVIDIA_VISIBLE_DEVICES=none may stay.
     if subject.question.is_about_whole_pod() {
         tolerations.extend(add_tolerations::make(subject, &mut pod_patch));
         class.extend(add_runtime_class::make(subject, &mut pod_patch));

@@ -3,7 +3,6 @@
 
 use crate::engine::hit::Hit;
 use crate::engine::member::Holding;
-use crate::engine::requests::Meaning;
 use crate::engine::subject::Subject;
 use crate::pod::Variable;
 use crate::text::{Quoted, counted};
@@ -14,7 +13,7 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
         let entry = member.container.env.entries(Variable::Cuda).rfind(|entry| entry.literal() != Some(""))?;
         let value = entry.literal()?;
         // Where the quantity is memory or a share, it is still no less than the number of devices.
-        let count = member.requested(Meaning::Nvidia).fold(0, |sum: u64, (_, count)| sum.saturating_add(count));
+        let count = member.requested_nvidia_gpus().fold(0, |sum: u64, (_, count)| sum.saturating_add(count));
         (!may_select_a_gpu(value, count)).then(|| {
             Hit::on(
                 member,

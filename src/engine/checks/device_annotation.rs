@@ -1,62 +1,58 @@
-//! `device-annotation`: CRI-O, NVIDIA's NRI plugin, KAI and GKE's device injector all hand out GPUs
-//! by pod annotation, whatever NVIDIA_VISIBLE_DEVICES says.
+//! `device-annotation`: CRI-O, NRI plugins, KAI and Koordinator all hand out GPUs by pod annotation, whatever
+//! NVIDIA_VISIBLE_DEVICES says. And a container that goes without `void` because of an annotation must keep it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use json_patch::jsonptr::Token;
 
+use crate::engine::annotations::{self, CDI_DEVICES, FRACTION_ASSIGNMENT, KOORDINATOR_ASSIGNMENT, Recipients};
+use crate::engine::facts::is_nvidia_handler;
+use crate::engine::fraction;
 use crate::engine::hit::{FOR_GPUDIRECT, Hit, request_a_gpu};
-use crate::engine::member::{Holding, Member};
+use crate::engine::member::{self, Holding, Member};
+use crate::engine::question::Occasion;
 use crate::engine::requests::KATA_GPU;
 use crate::engine::subject::Subject;
+use crate::pod::Metadata;
 use crate::text::Quoted;
 
 /// After this many hits a further one names one container only, or the work would be annotations times containers.
 const FULLY_NAMED: usize = 16;
 
-enum Reach<'a> {
-    Pod,
-    Container(&'a str),
-}
-
-/// The chart's registration sends us updates of these prefixes only; keep the two alike.
-fn reach<'a>(key: &'a str, value: &str) -> Option<Reach<'a>> {
-    let (domain, name) = key.split_once('/').unwrap_or((key, ""));
-    let container = name.strip_prefix("container.");
-    match domain {
-        "cdi.k8s.io" if !name.is_empty() => Some(Reach::Pod),
-        "nvidia.cdi.k8s.io" => Some(container.map_or(Reach::Pod, Reach::Container)),
-        "nvidia.com" => container?.strip_suffix(".gpus.devices").map(Reach::Container),
-        // The value is YAML, in which escapes and doubled slashes can spell the path in many ways.
-        "devices.gke.io" if value.contains("nvidia") || value.contains(['\\', '!']) => {
-            Some(container.map_or(Reach::Pod, Reach::Container))
-        }
-        _ => None,
-    }
-}
-
 pub fn find<'a>(subject: &'a Subject<'a>) -> Vec<Hit<'a>> {
+    let mut hits = taking_devices(subject);
+    hits.extend(edited_allocation(subject));
+    hits
+}
+
+fn taking_devices<'a>(subject: &'a Subject<'a>) -> Vec<Hit<'a>> {
     let annotations = subject.metadata.annotations.iter();
-    let mut guarded = annotations.filter_map(|(key, value)| Some((key, value, reach(key, value)?))).peekable();
+    let mut guarded =
+        annotations.filter_map(|(key, value)| Some((key, value, annotations::recipients(key, value)?))).peekable();
     if guarded.peek().is_none() {
         return Vec::new();
     }
     let restricted: Vec<&Member> = subject.restricted().collect();
     let by_name: HashMap<_, _> = restricted.iter().map(|member| (member.name(), *member)).collect();
-    let uses_kata =
-        subject.members.iter().any(|member| member.requests.get(KATA_GPU).is_some_and(|request| request.count > 0));
+    let kata_gpus = kata_gpus(subject);
 
     let mut hits = Vec::new();
-    for (key, value, reach) in guarded {
-        let reached = match reach {
-            Reach::Pod => restricted.as_slice(),
-            Reach::Container(name) => by_name.get(name).map_or(&[][..], std::slice::from_ref),
+    for (key, value, recipients) in guarded {
+        let reached = match recipients {
+            Recipients::AllContainers => restricted.as_slice(),
+            Recipients::Container(name) => by_name.get(name).map_or(&[][..], std::slice::from_ref),
         };
-        // The binder writes this one when it places a fraction.
+        // A scheduler writes its assignment after admission, so only a stored pod may have one.
         let is_assignment = subject.question.is_running()
-            && key.starts_with("nvidia.com/")
-            && reached.iter().all(|member| member.holding == Holding::Fraction);
-        if reached.is_empty() || is_assignment || (uses_kata && names_only_kata_gpus(value)) {
+            && match key {
+                KOORDINATOR_ASSIGNMENT => is_placed_by_koordinator(subject),
+                _ => {
+                    annotations::capture(FRACTION_ASSIGNMENT, key).is_some()
+                        && reached.iter().all(|member| member.holding == Holding::Fraction)
+                }
+            };
+        let is_for_kata = annotations::capture(CDI_DEVICES, key).is_some() && names_own_kata_gpus(value, kata_gpus);
+        if reached.is_empty() || is_assignment || is_for_kata {
             continue;
         }
         let fix = if key.starts_with("devices.gke.io/container.tcpx") {
@@ -66,7 +62,7 @@ pub fn find<'a>(subject: &'a Subject<'a>) -> Vec<Hit<'a>> {
         };
         let hit = Hit::new(
             reached.iter().copied().take(if hits.len() < FULLY_NAMED { usize::MAX } else { 1 }),
-            format!("/metadata/annotations/{}", Token::new(key).encoded()),
+            pointer(key),
             format!("the annotation {} can take GPUs without a request", Quoted(key)),
             fix,
         );
@@ -75,9 +71,63 @@ pub fn find<'a>(subject: &'a Subject<'a>) -> Vec<Hit<'a>> {
     hits
 }
 
-fn names_only_kata_gpus(value: &str) -> bool {
-    let is_kata_gpu = |device: &str| {
-        device.trim().split_once('=').is_some_and(|(kind, id)| kind == KATA_GPU && !id.contains(['/', '=']))
+/// Koordinator's scheduler can also run under another name, and the policy then lists its resources.
+fn is_placed_by_koordinator(subject: &Subject) -> bool {
+    let holds_its_resource = |member: &Member| {
+        member
+            .requested_gpus()
+            .any(|(name, _)| name.starts_with("koordinator.sh/") || name.starts_with("kubernetes.io/"))
     };
-    value.split(',').all(is_kata_gpu)
+    member::names_koordinator(subject.spec) || subject.members.iter().any(holds_its_resource)
+}
+
+/// How many GPUs the pod's virtual machine has. Outside one, a CDI name would be that of the node's own device.
+fn kata_gpus(subject: &Subject) -> u64 {
+    let class = &*subject.spec.runtime_class_name;
+    let handler = subject.runtime_class().map(|class| &*class.handler).filter(|handler| !handler.is_empty());
+    let is_virtual_machine =
+        handler.map_or(!class.is_empty() && !is_nvidia_handler(class), |name| name.contains("kata"));
+    let requests = subject.members.iter().flat_map(Member::requested_gpus);
+    requests.filter(|(name, _)| is_virtual_machine && *name == KATA_GPU).map(|(_, count)| count).sum()
+}
+
+fn names_own_kata_gpus(value: &str, count: u64) -> bool {
+    let is_own = |device: &str| {
+        let id = device.trim().strip_prefix(KATA_GPU).and_then(|rest| rest.strip_prefix('='));
+        id.is_some_and(|id| id.parse().map_or(id == "all" && count > 0, |index: u64| index < count))
+    };
+    value.split(',').all(is_own)
+}
+
+/// Without its annotations a fraction is bound with no GPU assigned, and without Koordinator's the image's variable
+/// applies at the next restart.
+fn edited_allocation<'a>(subject: &Subject) -> Option<Hit<'a>> {
+    let Occasion::Update { old } = subject.question.occasion else { return None };
+    let (old, new) = (&old.metadata, subject.metadata);
+    let loses_assignment = || {
+        is_placed_by_koordinator(subject)
+            && old.annotations.get(KOORDINATOR_ASSIGNMENT).is_some()
+            && new.annotations.get(KOORDINATOR_ASSIGNMENT).is_none()
+    };
+    let key = match fraction::is_their_scheduler(subject.spec) {
+        true => edited_fraction_key(old, new)?,
+        false => loses_assignment().then_some(KOORDINATOR_ASSIGNMENT)?,
+    };
+    Some(Hit::new(
+        subject.ordinary(),
+        pointer(key),
+        format!("the annotation {} decides which GPUs are allocated, so it cannot be edited", Quoted(key)),
+        "Delete the pod and create it again.",
+    ))
+}
+
+fn edited_fraction_key<'a>(old: &'a Metadata, new: &'a Metadata) -> Option<&'a str> {
+    let [old, new] = [old, new].map(|metadata| -> BTreeMap<_, _> {
+        metadata.annotations.iter().filter(|(key, _)| annotations::is_fraction_key(key)).collect()
+    });
+    old.keys().chain(new.keys()).copied().find(|key| old.get(key) != new.get(key))
+}
+
+fn pointer(key: &str) -> String {
+    format!("/metadata/annotations/{}", Token::new(key).encoded())
 }

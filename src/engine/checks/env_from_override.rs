@@ -1,9 +1,11 @@
 //! `env-from-override`: `envFrom` beats the device plugin's NVIDIA_VISIBLE_DEVICES, and no patch can
 //! restore the plugin's value. A prefix is glued to each key, so `NVIDIA_` could spell the name too.
+//! A fraction's reference to a ConfigMap is trusted only while no one but its binder has written the key.
 
-use crate::engine::facts::Answer;
+use crate::engine::facts::LookupKind;
 use crate::engine::hit::Hit;
-use crate::engine::lookups::whole_sources;
+use crate::engine::keys::Devices;
+use crate::engine::lookups::{binder_references, whole_sources};
 use crate::engine::member::Holding;
 use crate::engine::subject::Subject;
 use crate::pod::Variable;
@@ -27,7 +29,7 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
             }
         }
         for (index, kind, name) in whole_sources(member) {
-            if let Some(Answer::HoldsVariable(true)) = subject.facts.answer(kind, name) {
+            if subject.facts.key(kind, name, variable.name()).is_some() {
                 hits.push(Hit::on(
                     member,
                     &format!("/envFrom/{index}"),
@@ -35,6 +37,14 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
                     "Delete that key.",
                 ));
             }
+        }
+    }
+    for (member, reference) in binder_references(subject) {
+        let devices = subject.facts.key(LookupKind::ConfigMap, &reference.name, &reference.key);
+        if devices.is_some_and(|devices| devices != Devices::None) {
+            let name = Quoted(&reference.name);
+            let cause = format!("the ConfigMap {name} already names GPUs, before the fraction is allocated");
+            hits.push(Hit::on(member, "/env", cause, format!("Delete {variable} from env; the scheduler adds it.")));
         }
     }
     hits

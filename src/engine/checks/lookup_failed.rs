@@ -3,7 +3,7 @@
 
 use crate::engine::facts::{Answer, LookupKind};
 use crate::engine::hit::Hit;
-use crate::engine::lookups::whole_sources;
+use crate::engine::lookups::{binder_references, whole_sources};
 use crate::engine::member::Holding;
 use crate::engine::subject::Subject;
 use crate::policy::{Check, CheckAction};
@@ -13,13 +13,26 @@ const TRY_AGAIN: &str = "Try again; if it persists, tell your cluster admin.";
 
 pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let mut hits: Vec<_> = node(subject).into_iter().collect();
-    for member in subject.holding(Holding::Nvidia).filter(|_| denies(subject, Check::EnvFromOverride)) {
-        for (index, kind, name) in whole_sources(member) {
-            if let Some(Answer::Failed) = subject.facts.answer(kind, name) {
-                let cause = format!("the {kind:?} {} in envFrom could not be read to check it", Quoted(name));
-                hits.push(Hit::on(member, &format!("/envFrom/{index}"), cause, TRY_AGAIN));
+    let has_failed = |kind, name| matches!(subject.facts.answer(kind, name), Some(Answer::Failed));
+    let cause = |kind, name, field| format!("the {kind:?} {} in {field} could not be read to check it", Quoted(name));
+    if denies(subject, Check::EnvFromOverride) {
+        for member in subject.holding(Holding::Nvidia) {
+            for (index, kind, name) in whole_sources(member).filter(|(_, kind, name)| has_failed(*kind, name)) {
+                hits.push(Hit::on(member, &format!("/envFrom/{index}"), cause(kind, name, "envFrom"), TRY_AGAIN));
             }
         }
+        for (member, reference) in binder_references(subject) {
+            if has_failed(LookupKind::ConfigMap, &reference.name) {
+                hits.push(Hit::on(member, "/env", cause(LookupKind::ConfigMap, &reference.name, "env"), TRY_AGAIN));
+            }
+        }
+    }
+    // An update cannot add a claim.
+    if subject.question.is_creation() && denies(subject, Check::DeviceClaim) {
+        let mut claims = subject.spec.resource_claims.iter().map(LookupKind::of_claim);
+        hits.extend(claims.find(|(kind, name)| has_failed(*kind, name)).map(|(kind, name)| {
+            Hit::new(subject.ordinary(), "/spec/resourceClaims", cause(kind, name, "resourceClaims"), TRY_AGAIN)
+        }));
     }
     hits
 }

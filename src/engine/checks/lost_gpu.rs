@@ -2,7 +2,7 @@
 //! leak that we close, and its author should hear that from us and not from a slow job.
 
 use crate::engine::hit::{FOR_NODE_AGENTS, Hit, request_a_gpu};
-use crate::engine::member::{Holding, Member, Role};
+use crate::engine::member::{Holding, Member, RequestError, Role};
 use crate::engine::requests::Meaning;
 use crate::engine::subject::Subject;
 use crate::text::Quoted;
@@ -11,8 +11,9 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let holders = || subject.members.iter().filter(|member| member.has_gpu());
     let is_requested_for_init = |member: &Member| member.role == Role::Init && member.holding != Holding::Unrequested;
     let init_holder = holders().next().filter(|_| holders().all(is_requested_for_init));
-    let hits = subject.holding(Holding::Nothing).filter_map(|member| {
+    let hits = subject.holding(Holding::Nothing).filter(|member| !member.has_invalid_request()).filter_map(|member| {
         unknown_resource(member)
+            .or_else(|| without_koordinator(subject, member))
             .or_else(|| companion_alone(member))
             .or_else(|| idle_fraction(subject, member))
             .or_else(|| node_agent(subject, member))
@@ -28,12 +29,25 @@ fn unknown_resource<'a>(member: &Member) -> Option<Hit<'a>> {
     Some(Hit::on(member, "/resources", cause, fix))
 }
 
+fn without_koordinator<'a>(subject: &Subject, member: &Member) -> Option<Hit<'a>> {
+    let (name, _) =
+        member.failing_requests().find(|(_, error)| matches!(error, RequestError::NotPlacedByKoordinator))?;
+    let cause = format!("{} gives a GPU only if Koordinator places the pod, so GPUs are hidden", Quoted(name));
+    let fix = match subject.pinned_node_name() {
+        Some(_) => "Remove nodeName, and set schedulerName to koord-scheduler.",
+        None => "Set schedulerName to koord-scheduler, or ask your cluster admin to list the name in extraResources.",
+    };
+    Some(Hit::on(member, "/resources", cause, fix))
+}
+
 fn companion_alone<'a>(member: &Member) -> Option<Hit<'a>> {
     let (name, _) = member.requested(Meaning::Companion).next()?;
     let cause = format!("{} only sizes a GPU and does not request one, so GPUs are hidden", Quoted(name));
     let count = match name.split_once('/') {
         Some(("volcano.sh", _)) => "volcano.sh/vgpu-number",
         Some(("amd.com", _)) => "amd.com/gpu",
+        Some(("aliyun.com", _)) => "aliyun.com/gpu-mem",
+        Some(("tencent.com", _)) => "tencent.com/vcuda-core",
         _ => "nvidia.com/gpu",
     };
     Some(Hit::on(member, "/resources", cause, format!("Put \"{count}: 1\" beside it.")))

@@ -2,10 +2,12 @@
 
 mod blind_gpu;
 pub(super) mod device_annotation;
+pub(super) mod device_claim;
 pub(super) mod device_mount;
 mod env_from_override;
 mod exposed_container;
 mod incidental_toleration;
+pub(super) mod invalid_request;
 mod lookup_failed;
 mod lost_gpu;
 mod openings;
@@ -30,7 +32,9 @@ fn find<'a>(check: Check, subject: &'a Subject<'a>) -> Vec<Hit<'a>> {
         Check::PrivilegedContainer => privileged_container::find(subject),
         Check::DeviceMount => device_mount::find(subject),
         Check::DeviceAnnotation => device_annotation::find(subject),
+        Check::DeviceClaim => device_claim::find(subject),
         Check::EnvFromOverride => env_from_override::find(subject),
+        Check::InvalidRequest => invalid_request::find(subject),
         Check::UnbackedRequest => unbacked_request::find(subject),
         Check::StrayToleration => stray_toleration::find(subject),
         Check::IncidentalToleration => incidental_toleration::find(subject),

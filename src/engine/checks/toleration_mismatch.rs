@@ -12,14 +12,15 @@ pub fn find<'a>(subject: &Subject) -> Vec<Hit<'a>> {
     let (spec, nodes, policy) = (subject.spec, subject.facts.nodes, subject.policy);
     // `team=a` is no mistake beside nodes of `team=b`, if some node has `team=a`. But where the policy
     // gives a taint no value, all values mean the same.
-    let opens_some_node = |toleration: &Toleration| nodes.distinct_taints().any(|taint| toleration.tolerates(taint));
+    let opens_some_node =
+        |toleration: &Toleration| nodes.lasting_taints(policy).any(|taint| toleration.tolerates(taint));
     let tolerations = LazyCell::new(|| -> Vec<_> {
         spec.tolerations.indexed().map(|(index, toleration)| (index, toleration, opens_some_node(toleration))).collect()
     });
     let is_missed = |taint: &&Taint| {
         spec.tolerations.iter().any(|toleration| toleration.key == &*taint.key) && subject.is_blocked_by(taint)
     };
-    let hits = nodes.distinct_taints().filter(is_missed).filter_map(|taint| {
+    let hits = nodes.lasting_taints(policy).filter(is_missed).filter_map(|taint| {
         let any_value_counts = policy.taints.iter().any(|ours| ours.value.is_empty() && ours.describes(taint));
         let (index, toleration, _) = tolerations
             .iter()

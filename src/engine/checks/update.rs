@@ -24,11 +24,16 @@ pub fn keep_new<'a>(hits: &mut Vec<Hit<'a>>, subject: &Subject, old_hits: Vec<Hi
 /// Label edits do not reach us. Without this, an author could start an exempt image, drop the label
 /// that the exemption also asks for, so that the container is at fault already, and then swap the image.
 fn left_an_exempt_image<'a>(subject: &Subject<'a>, before: &Subject<'a>) -> HashSet<&'a str> {
-    let with_exempt_image = |pod: &Subject<'a>| -> HashSet<&'a str> {
-        let by_image = || pod.policy.allow_unrequested.iter().filter(|entry| entry.images.is_some());
-        let is_exempt =
-            |member: &&Member| by_image().any(|entry| entry.matches_container(member.name(), &member.container.image));
-        pod.members.iter().filter(is_exempt).map(Member::name).collect()
-    };
-    &with_exempt_image(before) - &with_exempt_image(subject)
+    let mut swapped = HashSet::new();
+    for entries in [&subject.policy.allow_unrequested, &subject.policy.allow_driver_libraries] {
+        let with_exempt_image = |pod: &Subject<'a>| -> HashSet<&'a str> {
+            let by_image = || entries.iter().filter(|entry| entry.images.is_some());
+            let is_exempt = |member: &&Member| {
+                by_image().any(|entry| entry.matches_container(member.name(), &member.container.image))
+            };
+            pod.members.iter().filter(is_exempt).map(Member::name).collect()
+        };
+        swapped.extend(&with_exempt_image(before) - &with_exempt_image(subject));
+    }
+    swapped
 }

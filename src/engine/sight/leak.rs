@@ -50,6 +50,8 @@ pub enum Route {
     EnvFrom,
     Annotation,
     Mount,
+    Claim,
+    InvalidRequest,
     UnbackedRequest,
     NotHidden,
 }
@@ -60,10 +62,12 @@ impl Route {
             Self::Privileged => {
                 "Remove \"privileged: true\". A node agent that needs it belongs in an excluded namespace, or in the policy's allowUnrequested."
             }
-            Self::Env => concat!("Delete NVIDIA_VISIBLE_DEVICES from env. To use a GPU, ", request_a_gpu!(), "."),
+            Self::Env => concat!("Delete that variable from env. To use a GPU, ", request_a_gpu!(), "."),
             Self::EnvFrom => "Delete that key from the ConfigMap or Secret, and restart the pods.",
             Self::Annotation => concat!("Remove the annotation. To use a GPU, ", request_a_gpu!(), "."),
             Self::Mount => concat!("Remove the mount. To use a GPU, ", request_a_gpu!(), "."),
+            Self::Claim => "Claim GPUs of the class gpu.nvidia.com, without adminAccess.",
+            Self::InvalidRequest => "Request the whole number of GPUs that is needed, with an equal limit.",
             Self::UnbackedRequest => {
                 "Create the pod again without nodeName. If the node should have that resource, run: gpuveil doctor"
             }
@@ -80,6 +84,7 @@ pub enum Condition {
     NodeHasGpus,
     ImageAsks,
     ValueNamesGpus,
+    NoneGivesDevices,
     DefaultRuntimeIsNvidia,
     RuntimeClassIsNvidia,
     RuntimeHonoursIt,
@@ -89,7 +94,7 @@ pub enum Condition {
 impl Condition {
     fn certainty(self) -> Certainty {
         match self {
-            Self::NodeHasGpus | Self::ImageAsks | Self::ValueNamesGpus => Certainty::Possible,
+            Self::NodeHasGpus | Self::ImageAsks | Self::ValueNamesGpus | Self::NoneGivesDevices => Certainty::Possible,
             _ => Certainty::Likely,
         }
     }
@@ -100,6 +105,7 @@ impl Condition {
             Self::NodeHasGpus => "the node has GPUs",
             Self::ImageAsks => "its image asks for GPUs (CUDA images do)",
             Self::ValueNamesGpus => "that value names GPUs",
+            Self::NoneGivesDevices => "the node gives devices for that value (Jetson nodes do)",
             Self::DefaultRuntimeIsNvidia => "the node's default runtime is NVIDIA's",
             Self::RuntimeClassIsNvidia => "its runtime class leads to NVIDIA's runtime",
             Self::RuntimeHonoursIt => "the node's runtime is set up to honour that",

@@ -1,4 +1,6 @@
 //! What each container of a stored pod holds, and which GPUs it sees as the pod stands.
+//!
+//! Nothing here decides which values a container may have. That is asked of the table that admission enforces.
 
 mod leak;
 mod variable;
@@ -8,18 +10,23 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 pub use leak::{Certainty, Condition, Leak, Route};
-pub use variable::{Keys, Sources};
 
-use super::checks::{device_annotation, device_mount, privileged_container, unbacked_request};
-use super::facts::{Facts, Lookup, LookupKind, is_nvidia_handler};
+use super::annotations::{self, FRACTION_ASSIGNMENT, KOORDINATOR_ASSIGNMENT};
+use super::changes::env_table;
+use super::checks::{
+    device_annotation, device_claim, device_mount, invalid_request, privileged_container, unbacked_request,
+};
+use super::facts::{Facts, Lookup, is_nvidia_handler};
 use super::fleet::Machine;
+use super::keys::Devices;
 use super::member::{Holding, Member, Role};
 use super::question::Question;
+use super::requests::{KATA_GPU, Meaning};
 use super::subject::Subject;
 use crate::pod::{Pod, Variable};
 use crate::policy::{Policy, Vendor};
 use crate::text::Quoted;
-use variable::{Devices, Origin, Setting};
+use variable::{Origin, Setting};
 
 /// Where the pod runs.
 #[derive(Clone, Copy)]
@@ -76,12 +83,20 @@ pub fn sources(pod: &Pod, host: Host, policy: &Policy) -> BTreeSet<Lookup> {
     objects.filter(|_| host.vendors(policy).contains(&Vendor::Nvidia)).collect()
 }
 
-pub fn sights(pod: &Pod, host: Host, policy: &Policy, facts: Facts, sources: &Sources) -> Vec<Sight> {
+pub fn sights(pod: &Pod, host: Host, policy: &Policy, facts: Facts) -> Vec<Sight> {
     let subject = Subject::new(&Question::running(pod), policy, facts);
     let vendors = host.vendors(policy);
     let has_nvidia = vendors.contains(&Vendor::Nvidia);
     let is_on_gpu_node = !matches!(host, Host::Unknown) || subject.holding(Holding::Nvidia).next().is_some();
-    let viewer = Viewer { subject: &subject, host, doubt: (!is_on_gpu_node).then_some(Condition::NodeHasGpus) };
+    let keys = pod.metadata.annotations.iter().map(|(key, _)| key);
+    let viewer = Viewer {
+        subject: &subject,
+        host,
+        doubt: (!is_on_gpu_node).then_some(Condition::NodeHasGpus),
+        assigned_fractions: keys.filter_map(|key| annotations::capture(FRACTION_ASSIGNMENT, key)).collect(),
+        lacks_koordinator_assignment: !pod.spec.node_name.is_empty()
+            && pod.metadata.annotations.get(KOORDINATOR_ASSIGNMENT).is_none(),
+    };
     let by_spec = viewer.leaks_by_spec(has_nvidia);
     let sights = subject.members.iter().zip(by_spec).map(|(member, mut leaks)| {
         let mut sees = if member.has_gpu() { Seen::Allocation } else { Seen::Hidden };
@@ -90,7 +105,7 @@ pub fn sights(pod: &Pod, host: Host, policy: &Policy, facts: Facts, sources: &So
         } else if member.holding == Holding::Unrequested {
             sees = Seen::Allowed;
         } else if has_nvidia {
-            let setting = variable::setting(member.container, sources);
+            let setting = variable::setting(member.container, facts);
             leaks.extend(viewer.leak_by_variable(member, &setting));
             if setting.is_in_doubt {
                 sees = Seen::Unknown;
@@ -98,6 +113,7 @@ pub fn sights(pod: &Pod, host: Host, policy: &Policy, facts: Facts, sources: &So
                 sees = Seen::AllocationHidden;
             }
         }
+        leaks.extend(viewer.leaks_by_other_variables(member, &vendors));
         if viewer.holds_every_gpu(member) {
             leaks.clear();
             sees = if sees == Seen::Unknown { Seen::Allocation } else { sees };
@@ -121,6 +137,10 @@ struct Viewer<'a> {
     host: Host<'a>,
     /// What every leak depends on.
     doubt: Option<Condition>,
+    /// The containers whose fraction KAI's binder has assigned by annotation.
+    assigned_fractions: BTreeSet<&'a str>,
+    /// Whether the pod is on a node, and Koordinator's scheduler has recorded no allocation for it.
+    lacks_koordinator_assignment: bool,
 }
 
 impl Viewer<'_> {
@@ -128,13 +148,14 @@ impl Viewer<'_> {
     fn leaks_by_spec(&self, has_nvidia: bool) -> Vec<Vec<Leak>> {
         let subject = self.subject;
         let honoured = Some(Condition::RuntimeHonoursIt);
-        // A sandbox has devices of its own.
-        let is_sandboxed = ["kata", "runsc", "gvisor"].iter().any(|name| self.handler().contains(name));
-        let mut routes = vec![(
-            Route::Privileged,
-            privileged_container::wherever_it_runs(subject),
-            honoured.filter(|_| is_sandboxed),
-        )];
+        let mut routes = vec![
+            (
+                Route::Privileged,
+                privileged_container::wherever_it_runs(subject),
+                honoured.filter(|_| self.is_sandboxed()),
+            ),
+            (Route::Claim, device_claim::wherever_it_runs(subject), None),
+        ];
         if has_nvidia {
             routes.push((Route::Annotation, device_annotation::find(subject), honoured));
             routes.push((Route::Mount, device_mount::find(subject), honoured));
@@ -150,40 +171,93 @@ impl Viewer<'_> {
     }
 
     fn leak_by_variable(&self, member: &Member, setting: &Setting) -> Option<Leak> {
-        let unbacked = self.unbacked_request(member);
-        let is_allocated = member.vendors.contains(&Vendor::Nvidia) && unbacked.is_none();
+        let unallocated = self.unallocated_request(member);
+        let is_allocated = unallocated.is_none() && self.allocation_overrides_image(member);
         let runtime = self.runtime_condition();
-        let Some((origin, devices)) = &setting.set else {
-            // An allocation beats the image's value.
-            let conditions = [self.doubt, Some(Condition::ImageAsks), runtime];
-            return match unbacked {
-                Some(resource) => {
-                    let cause = format!("it requests {}, which its node lacks, so nothing limits it", Quoted(resource));
-                    Some(Leak::new(Route::UnbackedRequest, cause, conditions))
-                }
-                None if is_allocated => None,
-                None => Some(Leak::new(Route::NotHidden, "nothing hides the node's GPUs from it", conditions)),
+        let leak = |origin: &Origin, devices| {
+            let (route, how) = describe(Variable::Nvidia.name(), origin);
+            let why = if is_allocated { "which overrides its allocation" } else { "though no GPU is allocated" };
+            let value = match devices {
+                None | Some(Devices::None) => Some(Condition::ValueNamesGpus),
+                Some(Devices::DriverLibraries) => Some(Condition::NoneGivesDevices),
+                Some(Devices::Some | Devices::All) => None,
             };
+            let node = if is_allocated { Some(Condition::AllocatedWithoutCdi) } else { runtime };
+            Leak::new(route, format!("{how}, {why}"), [self.doubt, value, node])
         };
-        // KAI and Run:ai name a fraction's device in a ConfigMap.
-        let is_assignment = member.holding == Holding::Fraction
-            && *devices != Some(Devices::All)
-            && matches!(origin, Origin::Key { object, .. } if object.kind == LookupKind::ConfigMap);
-        if is_assignment || *devices == Some(Devices::None) {
-            return None;
+        let as_it_reads_now = match &setting.set {
+            Some(_) if env_table::keeps_driver_libraries(member) => None,
+            Some((_, devices)) if env_table::keeps_binder_reference(member) && *devices != Some(Devices::All) => None,
+            Some((_, Some(Devices::None))) => None,
+            Some((origin, devices)) => Some(leak(origin, *devices)),
+            None if is_allocated => None,
+            None => {
+                let (route, cause) =
+                    unallocated.unwrap_or((Route::NotHidden, "nothing hides the node's GPUs from it".into()));
+                Some(Leak::new(route, cause, [self.doubt, Some(Condition::ImageAsks), runtime]))
+            }
+        };
+        // A reference that names no GPU now may have named some when the container started.
+        let overridden = || env_table::edit(self.subject, member, Variable::Nvidia)?.overridden;
+        as_it_reads_now.or_else(|| Some(leak(&Origin::of(overridden()?), None)))
+    }
+
+    /// The variables of other runtimes that admission would override.
+    fn leaks_by_other_variables(&self, member: &Member, vendors: &[Vendor]) -> impl Iterator<Item = Leak> {
+        let is_read = |variable: &Variable| {
+            vendors.contains(&Vendor::Amd) || (*variable == Variable::Swarm && vendors.contains(&Vendor::Nvidia))
+        };
+        [Variable::Amd, Variable::Swarm].into_iter().filter(is_read).filter_map(|variable| {
+            let entry = env_table::edit(self.subject, member, variable)?.overridden?;
+            let (route, how) = describe(&env_table::printable_name(entry), &Origin::of(entry));
+            let cause = format!("{how}, which takes GPUs without a request");
+            Some(Leak::new(route, cause, [self.doubt, Some(Condition::RuntimeHonoursIt)]))
+        })
+    }
+
+    /// Whether the way in which the container gets its GPUs also cancels its image's NVIDIA_VISIBLE_DEVICES.
+    fn allocation_overrides_image(&self, member: &Member) -> bool {
+        let through_dra = || {
+            member.has_nvidia_claim
+                || member.requested(Meaning::Other(Some(Vendor::Nvidia))).any(|(name, _)| name != KATA_GPU)
+        };
+        match member.holding {
+            Holding::Nvidia => true,
+            Holding::Fraction => {
+                env_table::keeps_binder_reference(member) || self.assigned_fractions.contains(member.name())
+            }
+            Holding::Other => through_dra() || (member.vendors.contains(&Vendor::Nvidia) && self.is_sandboxed()),
+            Holding::Unrequested | Holding::Nothing => false,
         }
-        let (route, how) = describe(origin);
-        let why = if is_allocated { "which overrides its allocation" } else { "though no GPU is allocated" };
-        let value = devices.is_none().then_some(Condition::ValueNamesGpus);
-        let node = if is_allocated { Some(Condition::AllocatedWithoutCdi) } else { runtime };
-        Some(Leak::new(route, format!("{how}, {why}"), [self.doubt, value, node]))
+    }
+
+    /// The route and the cause, if the container names a GPU resource and got none.
+    fn unallocated_request(&self, member: &Member) -> Option<(Route, String)> {
+        if let Some((cause, _)) =
+            member.failing_requests().find_map(|(name, error)| invalid_request::describe(name, error))
+        {
+            return Some((Route::InvalidRequest, format!("{cause}, and nothing limits it")));
+        }
+        let (resource, why) = match member.requested(Meaning::Koordinator).next() {
+            Some((name, _)) if self.lacks_koordinator_assignment && member.requested(Meaning::Nvidia).count() == 0 => {
+                (name, "Koordinator has not allocated")
+            }
+            _ => (self.unbacked_request(member)?, "its node lacks"),
+        };
+        Some((Route::UnbackedRequest, format!("it requests {}, which {why}, so nothing limits it", Quoted(resource))))
     }
 
     fn unbacked_request<'m>(&self, member: &Member<'m>) -> Option<&'m str> {
-        let Host::Known(Machine { node, state }) = self.host else { return None };
+        let Host::Known(machine) = self.host else { return None };
         // A kubelet keeps the name, at zero, while its device plugin is away. And DRA can stand behind a name.
-        unbacked_request::lacking(member, node)
-            .filter(|name| !state.capacity.contains_key(*name) && state.dra_devices.is_empty())
+        let uses_dra = machine.dra_gpus(self.subject.policy).next().is_some();
+        unbacked_request::lacking(member, machine.node)
+            .filter(|name| !machine.state.capacity.contains_key(*name) && !uses_dra)
+    }
+
+    /// Whether the pod runs in a sandbox, which has devices of its own.
+    fn is_sandboxed(&self) -> bool {
+        ["kata", "runsc", "gvisor"].iter().any(|name| self.handler().contains(name))
     }
 
     /// Then there is nothing more to see.
@@ -210,8 +284,7 @@ impl Viewer<'_> {
     }
 }
 
-fn describe(origin: &Origin) -> (Route, String) {
-    let variable = Variable::Nvidia;
+fn describe(variable: &str, origin: &Origin) -> (Route, String) {
     match origin {
         Origin::Literal(value) => (Route::Env, format!("env sets {variable}={}", Quoted(value))),
         Origin::Computed => (Route::Env, format!("env computes {variable} when the container starts")),

@@ -104,11 +104,7 @@ impl Diagnosed for ControlPlane {
     }
 
     fn dra_machine(&self, name: &str, fields: &[&str]) -> bool {
-        let pool = json!({"name": name, "generation": 1, "resourceSliceCount": 1});
-        let devices = json!([{"name": "gpu-0"}, {"name": "gpu-1"}]);
-        let spec = json!({"driver": "gpu.nvidia.com", "nodeName": name, "pool": pool, "devices": devices});
-        let reply =
-            self.post("/apis/resource.k8s.io/v1/resourceslices", &json!({"metadata": {"name": name}, "spec": spec}));
+        let reply = self.resource_slice("v1", name, "gpu.nvidia.com");
         if reply.status != 404 {
             reply.ok();
             self.machine(name, fields);

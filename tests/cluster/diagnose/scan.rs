@@ -3,9 +3,20 @@
 use super::*;
 use crate::common::assert_contains;
 use crate::common::install::Installed;
-use crate::common::pods::{TOLERATING, policy};
+use crate::common::pods::{NVD, TOLERATING, policy};
 
 const NVIDIA: &str = "runtimeClassName: nvidia";
+const KAI: &str = "schedulerName: kai-scheduler";
+const KOORDINATOR: &str = "schedulerName: koord-scheduler";
+const KOORDINATOR_GPU: &str = "resources: {limits: {koordinator.sh/gpu: 50}}";
+const KOORDINATORS_ASSIGNMENT: &str = r#"{scheduling.koordinator.sh/device-allocated: '{"gpu": [{"minor": 0}]}'}"#;
+
+/// An `env` that takes the variable from a ConfigMap.
+fn from(name: &str, key: &str, optional: bool) -> String {
+    format!(
+        "env: [{{name: {NVD}, valueFrom: {{configMapKeyRef: {{name: {name}, key: {key}, optional: {optional}}}}}}}]"
+    )
+}
 
 /// Each workload's name with its leaks, in the report's order.
 fn leaks(workloads: &Value) -> Vec<String> {
@@ -23,7 +34,7 @@ fn plant_healthy_pods(cluster: &ControlPlane) {
         cluster.namespace(name, "", "");
     }
     cluster.runtime_class("nvidia");
-    cluster.machine("gpu-1", &[EIGHT_GPUS, NVIDIA_TAINT]);
+    cluster.machine("gpu-1", &["resources: {nvidia.com/gpu: 8, koordinator.sh/gpu: 800}", NVIDIA_TAINT]);
     cluster.machine("gpu-2", &[EIGHT_GPUS, NVIDIA_TAINT]);
     cluster.machine("amd-1", &["resources: {amd.com/gpu: 4}"]);
     cluster.machine("cpu-1", &[]);
@@ -31,29 +42,23 @@ fn plant_healthy_pods(cluster: &ControlPlane) {
     for (name, data) in [
         ("plain", "{MODE: fast}"),
         ("void", "{NVIDIA_VISIBLE_DEVICES: void}"),
-        ("kai", "{NVIDIA_VISIBLE_DEVICES: GPU-1f}"),
+        ("kai", "{NVIDIA_VISIBLE_DEVICES: GPU-1f, MINE: GPU-1f}"),
         ("all", "{NVIDIA_VISIBLE_DEVICES: all, VISIBLE_DEVICES: all}"),
     ] {
         cluster.post("/api/v1/namespaces/ml/configmaps", &json!({"metadata": {"name": name}, "data": yaml(data)})).ok();
     }
-    let from = |name: &str, optional: bool| {
-        format!(
-            "env: [{{name: NVIDIA_VISIBLE_DEVICES, valueFrom: {{configMapKeyRef: {{name: {name}, key: NVIDIA_VISIBLE_DEVICES, optional: {optional}}}}}}}]"
-        )
-    };
-    let kai = "schedulerName: kai-scheduler";
     let assigned = "{nvidia.com/container.app.gpu-memory.request: 4Gi, nvidia.com/container.app.gpus.devices: GPU-1f}";
     for (node, pod) in [
         ("gpu-1", pod("holder", &[&app(&[ONE_GPU, "envFrom: [{configMapRef: {name: plain}}]"]), NVIDIA])),
-        ("gpu-1", pod("optional", &[&app(&[ONE_GPU, &from("absent", true)])])),
+        ("gpu-1", annotated(pod("koordinator", &[&app(&[KOORDINATOR_GPU]), KOORDINATOR]), KOORDINATORS_ASSIGNMENT)),
         ("gpu-1", pod("hidden", &[&app(&[VOID, "envFrom: [{configMapRef: {name: all}}]"]), NVIDIA])),
         (
             "gpu-1",
             pod("hidden-from", &[&app(&["envFrom: [{configMapRef: {name: all}}, {configMapRef: {name: void}}]"])]),
         ),
         ("gpu-1", pod("prefixed", &[&app(&[ONE_GPU, "envFrom: [{prefix: X_, configMapRef: {name: all}}]"])])),
-        ("gpu-1", annotated(pod("fraction", &[&app(&[&from("kai", false)]), kai]), "{gpu-fraction: '0.5'}")),
-        ("gpu-1", annotated(pod("new-fraction", &[&app(&[]), kai]), assigned)),
+        ("gpu-1", annotated(pod("fraction", &[&app(&[&from("kai", NVD, false)]), KAI]), "{gpu-fraction: '0.5'}")),
+        ("gpu-1", annotated(pod("new-fraction", &[&app(&[]), KAI]), assigned)),
         ("gpu-2", pod("whole-node", &[&app(&[PRIVILEGED, ALL, "resources: {limits: {nvidia.com/gpu: 8}}"])])),
         ("amd-1", pod("on-amd", &[&app(&[ALL])])),
         ("cpu-1", pod("on-cpu", &[&app(&[ALL, PRIVILEGED])])),
@@ -123,6 +128,14 @@ fn scan_finds_each_leak_and_none_among_healthy_pods() {
         ),
         ("gpu-1", pod("device", &[&app(&[VOID, &mount("/x")]), &host_path("/dev/nvidia0")])),
         ("gpu-1", pod("unbacked", &[&app(&["resources: {limits: {nvidia.com/mig-1g.5gb: 1}}"])])),
+        ("gpu-1", pod("overflow", &[&app(&["resources: {limits: {nvidia.com/gpu: '1e19'}}"])])),
+        ("gpu-1", pod("optional", &[&app(&[ONE_GPU, &from("absent", NVD, true)])])),
+        ("gpu-1", pod("none", &[&app(&["env: [{name: NVIDIA_VISIBLE_DEVICES, value: none}]"])])),
+        ("gpu-1", pod("swarm", &[&app(&[ONE_GPU, "env: [{name: DOCKER_RESOURCE_GPU, value: all}]"])])),
+        ("amd-1", pod("amd-variable", &[&app(&["env: [{name: AMD_VISIBLE_DEVICES, value: all}]"])])),
+        ("gpu-1", annotated(pod("own-key", &[&app(&[&from("kai", "MINE", false)]), KAI]), "{gpu-fraction: '0.5'}")),
+        ("gpu-1", annotated(pod("unassigned", &[&app(&[]), KAI]), "{gpu-fraction: '0.5'}")),
+        ("gpu-1", pod("unplaced", &[&app(&[KOORDINATOR_GPU]), KOORDINATOR])),
         ("gpu-1", pod("impostor", &[&image(PLUGIN_IMAGE, &[ALL]), NVIDIA])),
     ] {
         cluster.running("ml", node, pod);
@@ -147,8 +160,11 @@ fn scan_finds_each_leak_and_none_among_healthy_pods() {
             "env: app certain env",
             "impostor: app certain env",
             "secret-key: app certain env",
+            "amd-variable: app likely env",
             "env-default: app likely env",
             "more: app likely env",
+            "own-key: app likely env",
+            "swarm: app likely env",
             "config-map: app likely env-from",
             "prefix: app likely env-from",
             "secret: app likely env-from",
@@ -156,13 +172,18 @@ fn scan_finds_each_leak_and_none_among_healthy_pods() {
             "device: app likely mount",
             "mount: app likely mount",
             "computed: app possible env",
+            "none: app possible env",
+            "optional: app possible env",
+            "overflow: app possible invalid-request",
             "unbacked: app possible unbacked-request",
+            "unplaced: app possible unbacked-request",
             "web: app possible not-hidden",
             "bare: app possible not-hidden",
             "false-fraction: app possible not-hidden",
             "holder: debug possible not-hidden",
             "on-card: app possible not-hidden",
             "sidecar: logs possible not-hidden",
+            "unassigned: app possible not-hidden",
         ]
     );
     let only_if = |name| &with(&report["workloads"], "name", name)["leaks"][0]["onlyIf"];
@@ -171,9 +192,8 @@ fn scan_finds_each_leak_and_none_among_healthy_pods() {
     let web = with(&report["workloads"], "name", "web");
     assert_eq!((&web["kind"], each(&web["pods"], "node")), (&json!("Deployment"), vec!["gpu-1", "gpu-2"]));
     let ml = with(&report["namespaces"], "name", "ml");
-    assert_eq!((&ml["mode"], &ml["leaking"], &ml["needRestart"]), (&json!("not-installed"), &json!(22), &json!([])));
-    // The server reads no Secrets, so it would not deny the pod that takes one.
-    assert_eq!((&ml["denials"]["env-from-override"], &ml["denials"]["stray-toleration"]), (&json!(2), &json!(1)));
+    assert_eq!((&ml["mode"], &ml["leaking"], &ml["needRestart"]), (&json!("not-installed"), &json!(30), &json!([])));
+    assert_eq!((&ml["denials"]["env-from-override"], &ml["denials"]["stray-toleration"]), (&json!(3), &json!(1)));
 
     let text = cluster.gpuveil("scan -n ml");
     assert_eq!((scan.status, text.status, &*text.stderr), (1, 1, ""));

@@ -97,9 +97,32 @@ object.spec.?initContainers != oldObject.spec.?initContainers
   expression: {{ printf "!(request.userInfo.username in %s)" (.Values.trustedUsers | default list | toJson) | quote }}
 {{- end }}
 
+{{/* The names that the server's rules depend on, as YAML. */}}
+{{- define "gpuveil.guardedNames" -}}
+{{ .Files.Get "files/guarded-names.yaml" }}
+{{- end }}
+
+{{/* A CEL test of whether `key` matches one of the guarded annotations' patterns. */}}
+{{- define "gpuveil.isGuardedAnnotation" -}}
+{{- $tests := list -}}
+{{- range (include "gpuveil.guardedNames" . | fromYaml).annotations -}}
+{{- $parts := splitList "*" . -}}
+{{- if eq (len $parts) 1 -}}
+{{- $tests = append $tests (printf "key == '%s'" .) -}}
+{{- else if last $parts -}}
+{{- $tests = append $tests (printf "(key.startsWith('%s') && key.endsWith('%s'))" (first $parts) (last $parts)) -}}
+{{- else -}}
+{{- $tests = append $tests (printf "key.startsWith('%s')" (first $parts)) -}}
+{{- end -}}
+{{- end -}}
+{{ join " ||\n" $tests }}
+{{- end }}
+
 {{/*
 The updates that can matter. Finalizers, labels and scheduling gates never depend on the server.
 pods/status can write annotations too. Searching tens of thousands of them would take seconds.
+The three fields of the status decide which devices pods get. Kubelets and the scheduler write them, and must not wait
+for the server. The check of the right names no namespace, so that a RoleBinding does not satisfy it.
 */}}
 {{- define "gpuveil.updates" -}}
 rules:
@@ -110,11 +133,14 @@ matchConditions:
   expression: |-
     {{- include "gpuveil.specChanged" . | nindent 4 }} ||
     (object.metadata.?annotations != oldObject.metadata.?annotations &&
-     (size(object.metadata.?annotations.orValue({})) > 1000 ||
-      object.metadata.?annotations.orValue({}).exists(key,
-        (key.startsWith('cdi.k8s.io/') || key.startsWith('nvidia.cdi.k8s.io') || key.startsWith('devices.gke.io/') ||
-         (key.startsWith('nvidia.com/container.') && key.endsWith('.gpus.devices'))) &&
-        object.metadata.annotations[?key] != oldObject.metadata.?annotations[?key])))
+     [object, oldObject].exists(pod, size(pod.metadata.?annotations.orValue({})) > 1000 ||
+       pod.metadata.?annotations.orValue({}).exists(key,
+         object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] && (
+           {{- include "gpuveil.isGuardedAnnotation" . | nindent 11 }})))) ||
+    (!request.userInfo.username.startsWith('system:node:') &&
+     ['containerStatuses', 'initContainerStatuses', 'extendedResourceClaimStatus'].exists(field,
+       object.?status[?field] != oldObject.?status[?field]) &&
+     !['update', 'patch'].exists(verb, authorizer.group('').resource('pods').subresource('status').check(verb).allowed()))
 {{- end }}
 
 {{/* A guard denies where gpuveil enforces, and warns where it audits. Takes (list $ NAME). */}}

@@ -47,13 +47,57 @@ spec:
                 maxProperties: 64
                 type: object
                 x-kubernetes-validations:
-                - message: has an unknown check; the valid ones are exposed-container, privileged-container, device-mount, device-annotation, env-from-override, unbacked-request, stray-toleration, incidental-toleration, pinned-to-gpu-node, toleration-mismatch, unschedulable, blind-gpu, lost-gpu
-                  rule: self.all(id, id in ['exposed-container', 'privileged-container', 'device-mount', 'device-annotation', 'env-from-override', 'unbacked-request', 'stray-toleration', 'incidental-toleration', 'pinned-to-gpu-node', 'toleration-mismatch', 'unschedulable', 'blind-gpu', 'lost-gpu'])
+                - message: has an unknown check; the valid ones are exposed-container, privileged-container, device-mount, device-annotation, device-claim, env-from-override, invalid-request, unbacked-request, stray-toleration, incidental-toleration, pinned-to-gpu-node, toleration-mismatch, unschedulable, blind-gpu, lost-gpu
+                  rule: self.all(id, id in ['exposed-container', 'privileged-container', 'device-mount', 'device-annotation', 'device-claim', 'env-from-override', 'invalid-request', 'unbacked-request', 'stray-toleration', 'incidental-toleration', 'pinned-to-gpu-node', 'toleration-mismatch', 'unschedulable', 'blind-gpu', 'lost-gpu'])
+              allowDriverLibraries:
+                default: []
+                description: |-
+                  Containers that may keep NVIDIA_VISIBLE_DEVICES=none, which loads the driver's libraries. On some
+                  nodes it also gives them devices.
+                items:
+                  description: The containers that a permission is for. Give at least one field; all that are given must match.
+                  properties:
+                    containers:
+                      description: Patterns, of which the container's name must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    images:
+                      description: Patterns, of which the container's image, as the pod writes it, must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    podLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that the pod must have, all of them.
+                      maxProperties: 128
+                      minProperties: 1
+                      type: object
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                  - message: has an unknown field; the valid ones are podLabels, containers, images
+                    rule: "size(dyn(self)) == (has(self.podLabels) ? 1 : 0) + (has(self.containers) ? 1 : 0) + (has(self.images) ? 1 : 0)"
+                  - message: an empty entry would exempt every container; give podLabels, containers or images
+                    rule: has(self.podLabels) || has(self.containers) || has(self.images)
+                maxItems: 128
+                type: array
               allowUnrequested:
                 default: []
                 description: Containers that may use every GPU of their node without a request.
                 items:
-                  description: Containers that may use GPUs without a request. Give at least one field; all that are given must match.
+                  description: The containers that a permission is for. Give at least one field; all that are given must match.
                   properties:
                     containers:
                       description: Patterns, of which the container's name must match one.
@@ -178,8 +222,8 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - message: has an unknown field; the valid ones are taints, runtimeClassName, setCudaVisibleDevices, extraResources, extraDeviceClasses, allowUnrequested, actions
-              rule: "size(dyn(self)) == (has(self.taints) ? 1 : 0) + (has(self.runtimeClassName) ? 1 : 0) + (has(self.setCudaVisibleDevices) ? 1 : 0) + (has(self.extraResources) ? 1 : 0) + (has(self.extraDeviceClasses) ? 1 : 0) + (has(self.allowUnrequested) ? 1 : 0) + (has(self.actions) ? 1 : 0)"
+            - message: has an unknown field; the valid ones are taints, runtimeClassName, setCudaVisibleDevices, extraResources, extraDeviceClasses, allowUnrequested, allowDriverLibraries, actions
+              rule: "size(dyn(self)) == (has(self.taints) ? 1 : 0) + (has(self.runtimeClassName) ? 1 : 0) + (has(self.setCudaVisibleDevices) ? 1 : 0) + (has(self.extraResources) ? 1 : 0) + (has(self.extraDeviceClasses) ? 1 : 0) + (has(self.allowUnrequested) ? 1 : 0) + (has(self.allowDriverLibraries) ? 1 : 0) + (has(self.actions) ? 1 : 0)"
           status:
             description: What gpuveil makes of the policy.
             nullable: true

@@ -1,5 +1,5 @@
 {{- if .Values.guards.envKey }}
-# Through envFrom this key overrides a GPU allocation, even if it is written after the pod was admitted.
+# An admitted pod can take its GPUs from these keys, even if they are written later: through envFrom, or as a fraction.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -15,16 +15,19 @@ spec:
   {{- include "gpuveil.notTrusted" . | nindent 2 }}
   validations:
   # A Secret's stringData is folded into data before admission. dyn(): a Secret has no binaryData.
+  # An empty value is harmless only for a key that envFrom cannot make the variable of.
+  {{- range $key := (include "gpuveil.guardedNames" . | fromYaml).envKeys }}
+  {{- $isVariable := eq $key "NVIDIA_VISIBLE_DEVICES" }}
   - expression: >-
       ['data', 'binaryData'].all(field,
-        !dyn(object)[?field].?NVIDIA_VISIBLE_DEVICES.hasValue() ||
-        dyn(object)[field].NVIDIA_VISIBLE_DEVICES ==
-          (request.kind.kind == 'ConfigMap' && field == 'data' ? 'void' : '{{ b64enc "void" }}') ||
-        (oldObject != null &&
-         dyn(object)[?field].?NVIDIA_VISIBLE_DEVICES == dyn(oldObject)[?field].?NVIDIA_VISIBLE_DEVICES))
+        !dyn(object)[?field][?'{{ $key }}'].hasValue() ||
+        dyn(object)[field]['{{ $key }}'] in
+          [request.kind.kind == 'ConfigMap' && field == 'data' ? 'void' : '{{ b64enc "void" }}'{{ ternary "" ", ''" $isVariable }}] ||
+        (oldObject != null && dyn(object)[?field][?'{{ $key }}'] == dyn(oldObject)[?field][?'{{ $key }}']))
     reason: Forbidden
     message: >-
-      the key NVIDIA_VISIBLE_DEVICES would override a GPU allocation through envFrom.
+      the key {{ $key }} would override a GPU allocation{{ ternary " through envFrom" "" $isVariable }}.
       Delete the key; to use a GPU, put "nvidia.com/gpu: 1" under the container's resources.limits
+  {{- end }}
 {{- include "gpuveil.guardBindings" (list . "gpuveil-env-key") }}
 {{- end }}
