@@ -3,38 +3,14 @@
 
 mod common;
 
-use std::fs;
 use std::net::TcpListener;
 use std::process::Command;
 
 use axum::Router;
 use axum::http::{StatusCode, Uri};
 use common::pods::{CPU_APP, pod};
-use common::{GPUVEIL, Run, assert_contains, run};
+use common::{GPUVEIL, Run, assert_contains, at_port, run, with_kubeconfig};
 use serde_json::{Value, json};
-
-fn with_kubeconfig(text: &str, line: &str) -> Run {
-    let home = tempfile::tempdir().unwrap();
-    let path = home.path().join("config");
-    fs::write(&path, text).unwrap();
-    run(
-        Command::new(GPUVEIL)
-            .env_clear()
-            .env("HOME", home.path())
-            .env("KUBECONFIG", path)
-            .args(line.split_whitespace()),
-        "",
-    )
-}
-
-fn at_port(port: u16, line: &str) -> Run {
-    let config = json!({
-        "clusters": [{"name": "c", "cluster": {"server": format!("http://127.0.0.1:{port}")}}],
-        "contexts": [{"name": "c", "context": {"cluster": "c"}}],
-        "current-context": "c",
-    });
-    with_kubeconfig(&config.to_string(), line)
-}
 
 fn against(answer: fn(&Uri) -> (StatusCode, Value), line: &str) -> Run {
     let runtime = tokio::runtime::Runtime::new().unwrap();

@@ -17,7 +17,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub const GPUVEIL: &str = env!("CARGO_BIN_EXE_gpuveil");
 
@@ -56,6 +56,31 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Run {
 
 pub fn check(arguments: &[&str], input: impl AsRef<[u8]>) -> Run {
     run(Command::new(GPUVEIL).arg("check").args(arguments).env_remove("CLICOLOR_FORCE"), input)
+}
+
+/// Runs gpuveil with this kubeconfig and no other settings. Arguments are split at spaces.
+pub fn with_kubeconfig(text: &str, line: &str) -> Run {
+    let home = tempfile::tempdir().unwrap();
+    let path = home.path().join("config");
+    fs::write(&path, text).unwrap();
+    run(
+        Command::new(GPUVEIL)
+            .env_clear()
+            .env("HOME", home.path())
+            .env("KUBECONFIG", path)
+            .args(line.split_whitespace()),
+        "",
+    )
+}
+
+/// Runs gpuveil against a stand-in for the API server on loopback.
+pub fn at_port(port: u16, line: &str) -> Run {
+    let config = json!({
+        "clusters": [{"name": "c", "cluster": {"server": format!("http://127.0.0.1:{port}")}}],
+        "contexts": [{"name": "c", "context": {"cluster": "c"}}],
+        "current-context": "c",
+    });
+    with_kubeconfig(&config.to_string(), line)
 }
 
 pub fn yaml(text: &str) -> Value {

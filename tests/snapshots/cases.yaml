@@ -1,0 +1,252 @@
+# A healthy cluster, and what each command says when it is changed. `main.rs` runs these.
+#   add:    objects to add, or to put in the place of the cluster's    remove: Kind/name to take away
+#   forbid: resources that the user may not read                       run:    the command's arguments
+#   status: the exit status (default: 0)                               expect: a path in `-o json` -> its value
+shorthand:
+- &gpu {limits: {nvidia.com/gpu: "1"}}
+- &taint {key: nvidia.com/gpu, value: present, effect: NoSchedule}
+- &tolerate {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+- &all [{name: NVIDIA_VISIBLE_DEVICES, value: all}]
+- &void [{name: NVIDIA_VISIBLE_DEVICES, value: void}]
+- &cpu-app {name: app, image: cuda}
+- &gpu-app {name: app, image: cuda, resources: *gpu}
+- &pod {apiVersion: v1, kind: Pod, metadata: {namespace: ml, name: p}}
+- &node {apiVersion: v1, kind: Node, metadata: {name: odd}}
+- &room {cpu: "64", memory: 256Gi, pods: "110"}
+- &gpu-status {capacity: {<<: *room, nvidia.com/gpu: "4"}, runtimeHandlers: [{name: ""}, {name: runc}, {name: nvidia}]}
+- &policy {apiVersion: gpuveil.io/v1alpha1, kind: GpuPolicy, metadata: {name: default}}
+- &enforcing {apiVersion: v1, kind: Namespace, metadata: {name: ml, labels: {gpuveil.io/mode: enforce}}}
+- &entry
+  name: validate.gpuveil.io
+  clientConfig: {url: "https://gpuveil.example"}
+  namespaceSelector:
+    matchExpressions:
+    - {key: gpuveil.io/mode, operator: In, values: [enforce]}
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
+- &validating {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: zz-gpuveil}, webhooks: [*entry]}
+- &mutating {<<: *validating, kind: MutatingWebhookConfiguration, webhooks: [{<<: *entry, name: mutate.gpuveil.io}]}
+- &plugin-spec {containers: [{name: plugin, image: nvcr.io/nvidia/k8s-device-plugin:v0.17.0, env: *all}], tolerations: [*tolerate], runtimeClassName: nvidia}
+- &plugin {apiVersion: apps/v1, kind: DaemonSet, metadata: {namespace: kube-system, name: plugin}, spec: {template: {spec: *plugin-spec}}}
+- &slice {apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: s}, spec: {driver: gpu.nvidia.com, nodeName: odd, pool: {name: odd}, devices: [{name: gpu-0}, {name: gpu-1}]}}
+- &web {apiVersion: apps/v1, kind: Deployment, metadata: {namespace: ml, name: web}}
+- &web-selector {matchLabels: {app: web}}
+- &replica {namespace: ml, labels: {app: web, pod-template-hash: 5d9}, ownerReferences: [{kind: ReplicaSet, name: web-5d9, controller: true}]}
+
+cluster:
+- {apiVersion: v1, kind: Namespace, metadata: {name: kube-system}}
+- {apiVersion: v1, kind: Namespace, metadata: {name: ml}}
+- {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: nvidia}, handler: nvidia}
+- {<<: *node, metadata: {name: cpu-1}, status: {capacity: *room}}
+- {<<: *node, metadata: {name: gpu-1, labels: {karpenter.sh/nodepool: a100}}, spec: {taints: [*taint]}, status: *gpu-status}
+- *plugin
+- <<: *pod
+  metadata: {namespace: kube-system, name: plugin-x, ownerReferences: [{kind: DaemonSet, name: plugin, controller: true}]}
+  spec: {<<: *plugin-spec, nodeName: gpu-1}
+- <<: *pod
+  metadata: {namespace: ml, name: train}
+  spec: {nodeName: gpu-1, runtimeClassName: nvidia, tolerations: [*tolerate], containers: [{<<: *cpu-app, resources: {limits: {nvidia.com/gpu: "3"}}}]}
+
+scan:
+- name: a healthy cluster
+  run: -A
+  expect: {workloads: [], gpuNodes: 1, setApart/*/reason: [gpu-stack], namespaces/*/mode: [not-installed, not-installed]}
+- name: the three certainties, the worst first
+  add:
+  - {<<: *pod, metadata: {namespace: ml, name: bare}, spec: {nodeName: gpu-1, containers: [*cpu-app]}}
+  - {<<: *pod, metadata: {namespace: ml, name: more}, spec: {nodeName: gpu-1, containers: [{<<: *gpu-app, env: *all}]}}
+  - {<<: *pod, metadata: {namespace: ml, name: root}, spec: {nodeName: gpu-1, containers: [{<<: *cpu-app, env: *void, securityContext: {privileged: true}}]}}
+  run: -n ml
+  status: 1
+  expect:
+    workloads/*/name: [root, more, bare]
+    workloads/*/leaks/*/certainty: [[certain], [likely], [possible]]
+    workloads/*/leaks/*/route: [[privileged], [env], [not-hidden]]
+    namespaces/0/changes: {hide-gpus: 1, keep-allocation: 1, add-tolerations: 1, add-runtime-class: 1}
+    namespaces/0/denials: {privileged-container: 1}
+- name: pods that have ended, or are on other nodes, do not count
+  add:
+  - {<<: *pod, spec: {nodeName: cpu-1, containers: [{<<: *cpu-app, env: *all}]}}
+  - {<<: *pod, metadata: {namespace: ml, name: done}, spec: {nodeName: gpu-1, containers: [*cpu-app]}, status: {phase: Succeeded}}
+  - {<<: *pod, metadata: {namespace: ml, name: orphan}, spec: {nodeName: gone, containers: [{<<: *cpu-app, env: *all}]}}
+  run: -n ml
+  expect: {workloads: [], namespaces/0/pods: 3, namespaces/0/onGpuNodes: 1}
+- name: replicas are one workload
+  add:
+  - {<<: *pod, metadata: {<<: *replica, name: web-5d9-a}, spec: &leaky {nodeName: gpu-1, containers: [*cpu-app]}}
+  - {<<: *pod, metadata: {<<: *replica, name: web-5d9-b}, spec: *leaky}
+  run: -n ml
+  status: 1
+  expect: {workloads/*/kind: [Deployment], workloads/0/leaks/*/pods: [2]}
+- name: a Secret in envFrom
+  add: &secret-leak
+  - {apiVersion: v1, kind: Secret, metadata: {namespace: ml, name: s}, data: {NVIDIA_VISIBLE_DEVICES: YWxs}}
+  - {<<: *pod, spec: {nodeName: gpu-1, containers: [{<<: *gpu-app, envFrom: [{secretRef: {name: s}}]}]}}
+  run: -n ml
+  status: 1
+  expect: {workloads/0/leaks/*/route: [env-from], namespaces/0/denials: {env-from-override: 1}}
+- name: a Secret that may not be read is no all-clear
+  add: *secret-leak
+  forbid: [secrets]
+  run: -n ml
+  status: 2
+  expect: {workloads: [], notSeen/*/objects: [[ml/s]]}
+- name: without nodes, those of GPU pods are known to have GPUs
+  add: [{<<: *pod, spec: *leaky}]
+  forbid: [nodes]
+  run: -n ml
+  status: 1
+  expect: {gpuNodes: null, workloads/*/name: [p]}
+- name: a DRA node, a claim with admin access, and a claim for a network card
+  add:
+  - {<<: *node, status: {capacity: *room}}
+  - *slice
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {namespace: ml, name: admin}, spec: {devices: {requests: [{exactly: {deviceClassName: gpu.nvidia.com, adminAccess: true}}]}}}
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {namespace: ml, name: nic}, spec: {devices: {requests: [{exactly: {deviceClassName: dra.net}}]}}}
+  - {<<: *pod, spec: {nodeName: odd, resourceClaims: [{name: c, resourceClaimName: admin}], containers: [&claimant {<<: *cpu-app, resources: {claims: [{name: c}]}}]}}
+  - {<<: *pod, metadata: {namespace: ml, name: q}, spec: {nodeName: odd, resourceClaims: [{name: c, resourceClaimName: nic}], containers: [*claimant]}}
+  run: -n ml
+  status: 1
+  expect: {gpuNodes: 2, workloads/*/leaks/*/route: [[claim], [not-hidden]]}
+- name: pods that predate the opt-in
+  add:
+  - *enforcing
+  - *mutating
+  - *validating
+  - {<<: *pod, spec: *leaky}
+  - {<<: *pod, metadata: {namespace: ml, name: stray}, spec: {<<: *leaky, tolerations: [*tolerate]}}
+  run: -A
+  status: 1
+  expect: {namespaces/*/mode: [excluded, enforce], namespaces/1/needRestart: [p], namespaces/1/needFixAndRestart: [stray]}
+- name: the policy lets a container share
+  add: [{<<: *policy, spec: {allowUnrequested: [{containers: [app]}]}}, {<<: *pod, spec: *leaky}]
+  run: -n ml
+  expect: {workloads: [], setApart/*/reason: [allowed, allowed]}
+- name: a namespace whose policy is missing
+  add: [&lost {apiVersion: v1, kind: Namespace, metadata: {name: ml, labels: {gpuveil.io/policy: absent}}}]
+  run: -n ml
+  expect: {namespaces/0/policy: absent, namespaces/0/denials: {policy-unavailable: 1}}
+
+explain:
+- name: a running pod
+  run: -n ml train
+  expect: {pod/containers/*/holds: [[3 nvidia.com/gpu]], pod/containers/*/sees: [allocation], pod/placement: null}
+- name: what admission changed
+  add:
+  - <<: *pod
+    metadata: {namespace: ml, name: p, annotations: {gpuveil.io/changes: "hide-gpus: logs; add-tolerations: app"}}
+    spec: {nodeName: gpu-1, containers: [{<<: *gpu-app, env: *void}, {name: logs, image: cuda, env: *void}]}
+  run: -A p
+  expect: {pod/changed/*/rule: [hide-gpus, add-tolerations], pod/containers/*/sees: [allocation-hidden, hidden]}
+- name: it fits
+  add: [{<<: *pod, spec: &tolerant {tolerations: [*tolerate], containers: [*gpu-app]}}]
+  run: -n ml p
+  expect: {pod/placement/fits: true, pod/placement/groups/*/nodes: [[gpu-1], [cpu-1]]}
+- name: other pods hold the GPUs, counting a sidecar's
+  add:
+  - <<: *pod
+    spec: {<<: *tolerant, initContainers: [{name: cache, image: cuda, restartPolicy: Always, resources: {requests: {nvidia.com/gpu: "1"}}}]}
+  run: -n ml p
+  expect: {pod/placement/fits: false, pod/placement/groups/0/causes/*/id: [in-use], pod/placement/groups/0/holders/*/pod: [train]}
+- name: too large for any node, with its overhead
+  add: [{<<: *pod, spec: {<<: *tolerant, overhead: {cpu: 500m}, containers: [{<<: *cpu-app, resources: {limits: {cpu: "64", nvidia.com/gpu: "8"}}}]}}]
+  run: -n ml p
+  expect: {pod/placement/groups/0/causes/*/id: [too-small, too-small]}
+- name: a toleration with another value
+  add: [{<<: *pod, spec: {containers: [*gpu-app], tolerations: [{key: nvidia.com/gpu, value: "true"}]}}]
+  run: -n ml p
+  expect: {pod/placement/groups/0/causes/*/id: [toleration-mismatch]}
+- name: a cordon, a starting node, a spot node and an idle card
+  add:
+  - {<<: *pod, spec: *tolerant}
+  - {<<: *node, metadata: {name: gpu-1}, spec: {unschedulable: true, taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]}, status: *gpu-status}
+  - {<<: *node, metadata: {name: new}, spec: {taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]}, status: *gpu-status}
+  - {<<: *node, metadata: {name: spot}, spec: {taints: [{key: cloud.google.com/gke-spot, value: "true", effect: NoSchedule}]}, status: *gpu-status}
+  - &idle-card {<<: *node, metadata: {name: odd, labels: {nvidia.com/gpu.present: "true"}}, spec: {taints: [*taint]}, status: {capacity: *room}}
+  run: -n ml p
+  expect: {pod/placement/groups/*/causes/*/id: [[taint], [node-not-ready], [cordoned], [not-advertised], [not-advertised]]}
+- name: a selector, a gate, and a class that does not exist
+  add: [{<<: *pod, spec: {<<: *tolerant, nodeSelector: {karpenter.sh/nodepool: h100}, schedulingGates: [{name: queue}], runtimeClassName: absent}}]
+  run: -n ml p
+  expect: {pod/causes/*/id: [scheduling-gate, missing-runtime-class], pod/placement/groups/0/causes/*/id: [selector]}
+- name: affinity, and a resource that no node has
+  add:
+  - <<: *pod
+    spec:
+      tolerations: [*tolerate]
+      affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: Exists}]}]}}}
+      containers: [{<<: *cpu-app, resources: {limits: {nvidia.com/gpus: "1"}}}]
+  run: -n ml p
+  expect: {pod/causes/*/id: [no-such-resource], pod/placement/groups/0/causes/*/id: [affinity, not-advertised]}
+- name: what is not checked leaves the answer open
+  add: [{<<: *pod, spec: {<<: *tolerant, volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}}]
+  run: -n ml p
+  expect: {pod/placement/fits: null, pod/placement/notChecked: [volume claims]}
+- name: a node that lacks the handler
+  add:
+  - {<<: *pod, spec: {nodeName: odd, runtimeClassName: nvidia, containers: [*gpu-app]}, status: {phase: Pending}}
+  - &no-handler {<<: *node, spec: {taints: [*taint]}, status: {<<: *gpu-status, runtimeHandlers: [{name: runc}]}}
+  - {apiVersion: v1, kind: Event, metadata: {namespace: ml, name: e}, involvedObject: {uid: p}, type: Warning, reason: FailedCreatePodSandBox, message: no runtime}
+  run: -n ml p
+  expect: {pod/causes/*/id: [missing-handler], pod/reported: no runtime}
+- name: a Deployment whose pods are denied
+  add: [*enforcing, *mutating, *validating, {<<: *web, spec: {selector: *web-selector, template: {spec: {containers: [*cpu-app], tolerations: [*tolerate]}}}}]
+  run: -n ml deploy/web
+  expect: {mode: enforce, workload/denials/*/rule: [stray-toleration], workload/wanted: 1, pod: null}
+- name: a Deployment, and its Pending pod
+  add:
+  - {<<: *web, spec: {replicas: 2, selector: *web-selector, template: {spec: *tolerant}}}
+  - {<<: *pod, metadata: {<<: *replica, name: web-5d9-a}, spec: {<<: *tolerant, nodeName: gpu-1}}
+  - {<<: *pod, metadata: {<<: *replica, name: web-5d9-b}, spec: *tolerant}
+  run: -n ml deployment web
+  expect: {workload/pods: 2, workload/pending: 1, pod/name: web-5d9-b}
+- name: a suspended Job
+  add: [{<<: *web, apiVersion: batch/v1, kind: Job, spec: {suspend: true, selector: *web-selector, template: {spec: *tolerant}}}]
+  run: -n ml job/web
+  expect: {workload/causes/*/id: [suspended], workload/wanted: 0}
+- name: a DaemonSet that no node suits
+  add: [{<<: *web, kind: DaemonSet, spec: {selector: *web-selector, template: {spec: *tolerant}}}]
+  run: -n ml ds/web
+  expect: {workload/causes/*/id: [no-nodes]}
+
+doctor:
+- name: a healthy cluster
+  expect: {faults: [], installed: false, pools/*/name: [a100], pools/0/gpus: {nvidia.com/gpu: {inUse: 3, total: 4}}}
+- {name: an untainted GPU node, add: [{<<: *node, status: *gpu-status}], status: 1, expect: {faults/*/id: [untainted-gpu-node], faults/*/objects: [[odd]]}}
+- {name: a card that is not advertised, add: [*idle-card], status: 1, expect: {faults/*/id: [gpu-not-advertised]}}
+- name: the same card through DRA
+  add:
+  - *idle-card
+  - *slice
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {namespace: ml, name: c}, status: {allocation: {devices: {results: [{driver: gpu.nvidia.com, pool: odd}]}}}}
+  expect: {faults: [], pools/0/gpus: {gpu.nvidia.com: {inUse: 1, total: 2}}}
+- name: a taint that neither the policy nor the stack knows
+  add: &sku [{<<: *node, spec: {taints: [{key: sku, value: gpu, effect: NoSchedule}]}, status: *gpu-status}]
+  status: 1
+  expect: {faults/*/id: [unlisted-taint, stack-not-tolerating]}
+- {name: the policy that fits it, add: *sku, run: --suggest, expect: {spec/taints/*/key: [nvidia.com/gpu, amd.com/gpu, sku], spec/runtimeClassName: nvidia}}
+- name: a taint for repairs is no fault
+  add: [{<<: *node, spec: {taints: [*taint, {key: gpu-unhealthy, effect: NoSchedule}]}, status: *gpu-status}]
+  expect: {faults: []}
+- {name: a missing class, remove: [RuntimeClass/nvidia], status: 1, expect: {faults/*/id: [missing-runtime-class]}}
+- {name: a missing handler, add: [*no-handler], status: 1, expect: {faults/*/id: [missing-handler]}}
+- {name: no class is suggested then, add: [*no-handler], run: --suggest, expect: {spec/runtimeClassName: ""}}
+- name: a class whose selector leaves that node out
+  add: [*no-handler, {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: nvidia}, handler: nvidia, scheduling: {nodeSelector: {karpenter.sh/nodepool: a100}}}]
+  expect: {faults: []}
+- name: labels that do nothing
+  add: [*enforcing, {apiVersion: v1, kind: Namespace, metadata: {name: typo, labels: {gpuveil.io/mode: enforcing, gpuveil.io/polcy: a}}}]
+  status: 1
+  expect: {faults/*/id: [bad-label, bad-label, label-without-effect]}
+- name: a missing policy, and an invalid one
+  add: [*lost, {<<: *policy, metadata: {name: broken}, spec: {actions: {no-such-check: Warn}}}]
+  status: 1
+  expect: {faults/*/id: [policy-unavailable, invalid-policy]}
+- name: half an install, with no Service and no caBundle
+  add: [{<<: *validating, webhooks: [{<<: *entry, clientConfig: {service: {namespace: gpuveil-system, name: gpuveil}}}]}]
+  status: 1
+  expect: {installed: true, faults/*/id: [half-installed, no-endpoints, bad-ca-bundle]}
+- name: a webhook that changes nothing, and the stack in its reach
+  add: [*enforcing, *mutating, *validating, {<<: *plugin, metadata: {namespace: ml, name: plugin}}]
+  status: 1
+  expect: {faults/*/id: [dry-run-failed, stack-enforced]}
+- {name: without the right to list DaemonSets, forbid: [daemonsets], status: 2, expect: {faults: [], notSeen/*/mayHideFindings: [true]}}
