@@ -1,16 +1,28 @@
 //! gpuveil keeps GPUs for the containers that request them.
 //!
-//! Imports run one way: `cli` -> `webhook`, `diagnose`, `manifest` -> `cluster`, `tls` -> `engine` -> `policy` -> `pod`.
-//! `fault` and `text` serve them all.
+//! `docs/architecture.md` has the map of these modules. The program is the product: the exports below are only what its
+//! tests, benchmarks and fuzz targets need, and may change in any release.
 
-pub mod cli;
-pub mod cluster;
-pub mod diagnose;
-pub mod engine;
-pub mod fault;
-pub mod manifest;
-pub mod pod;
-pub mod policy;
-pub mod text;
-pub mod tls;
-pub mod webhook;
+mod api_server;
+mod cli;
+mod diagnose;
+mod gpu;
+mod k8s;
+mod manifest;
+mod policy;
+mod rules;
+mod text;
+mod tls;
+mod webhook;
+
+pub use cli::run_cli;
+pub use diagnose::{ContainerVisibility, PodLocation, Route, container_visibility, variable_sources};
+pub use gpu::{
+    ALL_GPU_DEVICE_CLASSES, Answer, Answers, Creator, Facts, GUARDED_KEYS, Input, Operation, Scope, guarded_annotations,
+};
+pub use k8s::{Pod, quantity};
+pub use manifest::{ManifestFile, decode_manifest, pod_spec_locations, read_manifests, to_yaml};
+pub use policy::{Check, EXCLUDED_NAMESPACES, Policy, crd};
+pub use rules::{Action, Rule, Verdict, carry_over, evaluate};
+pub use tls::{LocalCertificate, tls_from_folder};
+pub use webhook::{Evaluator, Webhook, review_routes, serve_tls, server_runtime};

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    gpuveil::cli::run()
+    gpuveil::run_cli()
 }

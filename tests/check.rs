@@ -122,7 +122,7 @@ fn documents_may_be_joined_in_every_usual_way() {
 
 #[test]
 fn yaml_means_what_it_means_to_kubectl() {
-    let read = &gpuveil::manifest::read_all(&["tests/cases/dialect.yaml".into()])[0];
+    let read = &gpuveil::read_manifests(&["tests/cases/dialect.yaml".into()])[0];
     let document = read.as_ref().unwrap().documents().next().unwrap();
     assert_eq!(document["booleans"], json!([true, false, true, false, true, false, true]));
     assert_eq!(document["numbers"], json!([420, 15, 31, 3, -16, 1000, 7, 8, 1000, 1, 0.5, -0.0015, 3, i64::MAX]));

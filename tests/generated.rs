@@ -5,13 +5,12 @@ mod common;
 use std::collections::BTreeSet;
 use std::fs;
 
-use gpuveil::engine;
-use gpuveil::policy::{self, Check, EXCLUDED_NAMESPACES};
+use gpuveil::{Check, EXCLUDED_NAMESPACES};
 use strum::VariantArray;
 
 #[test]
 fn the_charts_crd_is_that_of_the_rust_type() {
-    let yaml = gpuveil::manifest::to_yaml(&policy::crd()).unwrap();
+    let yaml = gpuveil::to_yaml(&gpuveil::crd()).unwrap();
     let header = "# Generated from src/policy by: UPDATE=1 cargo test --test generated";
     common::assert_matches_file(&format!("{header}\n{yaml}"), "deploy/helm/gpuveil/templates/crd.yaml");
 }
@@ -19,11 +18,11 @@ fn the_charts_crd_is_that_of_the_rust_type() {
 #[test]
 fn the_charts_conditions_and_guards_name_what_the_rules_name() {
     let names = serde_json::json!({
-        "annotations": engine::guarded_annotations().collect::<Vec<_>>(),
-        "envKeys": engine::GUARDED_KEYS,
-        "deviceClasses": engine::ALL_GPU_DEVICE_CLASSES,
+        "annotations": gpuveil::guarded_annotations().collect::<Vec<_>>(),
+        "envKeys": gpuveil::GUARDED_KEYS,
+        "deviceClasses": gpuveil::ALL_GPU_DEVICE_CLASSES,
     });
-    let yaml = gpuveil::manifest::to_yaml(&names).unwrap();
+    let yaml = gpuveil::to_yaml(&names).unwrap();
     let header = "# Generated from the rules' own tables by: UPDATE=1 cargo test --test generated";
     common::assert_matches_file(&format!("{header}\n{yaml}"), "deploy/helm/gpuveil/files/guarded-names.yaml");
 }

@@ -39,7 +39,7 @@ pub fn run() {
             let mut pod = pod.clone();
             pod["metadata"]["name"] = format!("p{number}").into();
             pod["metadata"]["namespace"] = "gpu-on".into();
-            gpuveil::manifest::to_yaml(&pod).unwrap()
+            gpuveil::to_yaml(&pod).unwrap()
         });
         let text = documents.collect::<Vec<_>>().join("---\n");
         let file = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();

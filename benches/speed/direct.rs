@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use axum::Router;
 use axum::body::Bytes;
 use axum::routing::post;
-use gpuveil::tls::LocalCertificate;
+use gpuveil::LocalCertificate;
 use serde_json::{Value, json};
 
 use crate::common::install::Installed;
@@ -68,12 +68,12 @@ fn rows(cluster: &Installed) -> Vec<(&'static str, &'static str, Value)> {
 pub fn run() {
     let cluster = Installed::in_cluster();
     in_parallel(200, |number| drop(cluster.post("/api/v1/nodes", &node(number)).ok()));
-    let runtime = gpuveil::webhook::runtime().unwrap();
+    let runtime = gpuveil::server_runtime().unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     let certificate = runtime.block_on(LocalCertificate::new(address.ip(), &Default::default())).unwrap();
     let idle = Router::new().route("/", post(async |_: Bytes| r#"{"response": {"allowed": true}}"#));
-    runtime.spawn(gpuveil::webhook::serve_tls(listener, certificate.config, idle, Default::default()));
+    runtime.spawn(gpuveil::serve_tls(listener, certificate.config, idle, Default::default()));
     let bare_read = cluster.url("/api/v1/namespaces/enforce/configmaps/env");
 
     header("Review | Size | Path | Reviews/s | p99, ms | Floor, per second | Of the floor");

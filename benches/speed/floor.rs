@@ -54,8 +54,8 @@ pub fn serve(port: &str, patch: &str) {
     let patch = if patch.is_empty() { String::new() } else { format!(r#","patchType":"JSONPatch","patch":"{patch}""#) };
     let routes = Router::new().route("/mutate", answer(patch)).route("/validate", answer(String::new()));
     let listener = TcpListener::bind(format!("127.0.0.1:{port}")).unwrap();
-    let runtime = gpuveil::webhook::runtime().unwrap();
-    let tls = runtime.block_on(gpuveil::tls::from_folder(".".into(), Default::default())).unwrap();
-    let server = runtime.spawn(gpuveil::webhook::serve_tls(listener, tls, routes, Default::default()));
+    let runtime = gpuveil::server_runtime().unwrap();
+    let tls = runtime.block_on(gpuveil::tls_from_folder(".".into(), Default::default())).unwrap();
+    let server = runtime.spawn(gpuveil::serve_tls(listener, tls, routes, Default::default()));
     runtime.block_on(server).unwrap().unwrap();
 }

@@ -1,21 +1,20 @@
 //! Any file is read or refused. Each pod spec that is found can be judged, and its patch applies.
 #![no_main]
 
-use gpuveil::engine::{self, Facts, Occasion, Question, Scope};
-use gpuveil::manifest;
-use gpuveil::policy::Policy;
+use gpuveil::{Facts, Operation, Input, Scope};
+use gpuveil::Policy;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(file) = manifest::decode("fuzz.yaml", bytes) else { return };
+    let Ok(file) = gpuveil::decode_manifest("fuzz.yaml", bytes) else { return };
     let policy = Policy::default();
     for object in file.objects().flatten() {
-        let sites = manifest::sites(&object);
-        manifest::gpu_request_outside(&object, &sites, &policy);
+        let sites = gpuveil::pod_spec_locations(&object);
+        gpuveil::gpu_request_outside(&object, &sites, &policy);
         let mut changed = object.value.clone();
         for site in sites {
             let Ok(pod) = site.pod(object.value) else { continue };
-            let question = Question { pod: &pod, occasion: Occasion::Create(site.creator), scope: Scope::Everything };
-            let verdict = engine::judge(&question, &policy, Facts::NONE);
+            let input = Input { pod: &pod, operation: Operation::Create(site.creator), scope: Scope::Everything };
+            let verdict = gpuveil::evaluate(&input, &policy, Facts::NONE);
             for finding in &verdict.findings {
                 assert!(!finding.message.contains(char::is_control));
                 object.line(&site.pointer(&finding.pointer).unwrap_or_default());

@@ -1,7 +1,7 @@
 //! Any text has a count, and where floating point can read the number, it agrees.
 #![no_main]
 
-use gpuveil::pod::quantity;
+use gpuveil::quantity;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let count = quantity::count(text);

@@ -7,14 +7,14 @@ use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::Request;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use gpuveil::webhook::{Source, Webhook, review_routes};
+use gpuveil::{Evaluator, Webhook, review_routes};
 use prometheus_client::registry::Registry;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 use tower::ServiceExt;
 
 static SERVER: LazyLock<(Runtime, Router)> = LazyLock::new(|| {
-    let webhook = Webhook::new(Source::Standalone(Arc::default()), Default::default(), Registry::default());
+    let webhook = Webhook::new(Evaluator::Standalone(Arc::default()), Default::default(), Registry::default());
     (Runtime::new().unwrap(), review_routes(&webhook))
 });
 

@@ -12,14 +12,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use kube::config::KubeConfigOptions;
 use serde::Serialize;
 
-use super::output::{write_json, written};
+use super::output::{FAILED, FOUND, write_json, written};
 use super::screen::Screen;
-use super::{FAILED, FOUND};
-use crate::cluster::{Reader, Target};
-use crate::diagnose::{self, Gaps, Inquiry};
-use crate::manifest;
-use crate::pod::names;
+use crate::diagnose::{ClusterReader, ConnectionOptions, Gaps, Options};
+use crate::k8s::names;
 use crate::text::Quoted;
+use crate::{diagnose, manifest};
 
 #[derive(Args)]
 pub struct ClusterArguments {
@@ -37,7 +35,7 @@ pub struct ClusterArguments {
 
     /// How to print the answer
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-    output: Format,
+    output: ReportFormat,
 
     #[command(flatten)]
     connection: Connection,
@@ -76,7 +74,7 @@ struct Connection {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-enum Format {
+enum ReportFormat {
     #[default]
     Text,
     Json,
@@ -93,7 +91,7 @@ impl ClusterArguments {
     pub fn ask<T>(
         &self,
         reach: Reach,
-        question: impl AsyncFnOnce(&Inquiry) -> Result<T, diagnose::Error>,
+        input: impl AsyncFnOnce(&Options) -> Result<T, diagnose::DiagnoseError>,
     ) -> anyhow::Result<T> {
         let policy = self.policy.as_deref().map(manifest::read_policy).transpose()?.map(Arc::new);
         // It draws only on a terminal, and only once a list has a second page.
@@ -108,14 +106,14 @@ impl ClusterArguments {
             shown.set_message(kind.to_owned());
         };
         let answer = tokio::runtime::Runtime::new()?.block_on(async {
-            let reader = Reader::connect(&self.connection.target(), progress).await?;
+            let reader = ClusterReader::connect(&self.connection.options(), progress).await?;
             let of_context = (reach == Reach::ContextNamespace).then(|| reader.default_namespace().to_owned());
             let named = self.namespace.clone().filter(|name| !name.is_empty());
             let namespace = named.or(of_context).filter(|_| !self.all_namespaces);
             if let Some(name) = &namespace {
                 ensure!(names::is_object_name(name), "{} cannot be the name of a namespace", Quoted(name));
             }
-            Ok(question(&Inquiry { reader, namespace, policy }).await?)
+            Ok(input(&Options { reader, namespace, policy }).await?)
         });
         bar.finish_and_clear();
         answer
@@ -128,16 +126,16 @@ impl ClusterArguments {
     ) -> anyhow::Result<()> {
         let mut screen = Screen::stdout();
         let outcome = match self.output {
-            Format::Text => as_text(&mut screen, report),
-            Format::Json => write_json(&mut screen.out, report),
+            ReportFormat::Text => as_text(&mut screen, report),
+            ReportFormat::Json => write_json(&mut screen.out, report),
         };
         written(outcome.and_then(|()| screen.out.flush()))
     }
 }
 
 impl Connection {
-    fn target(&self) -> Target {
-        Target {
+    fn options(&self) -> ConnectionOptions {
+        ConnectionOptions {
             kubeconfig: self.kubeconfig.clone(),
             options: KubeConfigOptions {
                 context: self.context.clone(),

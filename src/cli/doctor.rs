@@ -7,8 +7,8 @@ use clap::Args;
 
 use super::cluster::{ClusterArguments, Reach, exit_status};
 use super::output::{CYAN, RED};
-use super::screen::{Label, Screen};
-use crate::diagnose::doctor::{self, Pool, Report, Suggestion};
+use super::screen::{Caption, Screen};
+use crate::diagnose::{DoctorReport, Pool, Suggestion, run_doctor, suggest_policy};
 use crate::manifest::to_yaml;
 use crate::text::{counted, listed, printable};
 
@@ -21,7 +21,7 @@ Examples:
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Arguments {
+pub struct DoctorArguments {
     /// Print a GpuPolicy that fits this cluster, instead of the report
     #[arg(long)]
     suggest: bool,
@@ -30,12 +30,12 @@ pub struct Arguments {
     cluster: ClusterArguments,
 }
 
-pub fn run(Arguments { suggest, cluster }: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(DoctorArguments { suggest, cluster }: &DoctorArguments) -> anyhow::Result<ExitCode> {
     if *suggest {
-        cluster.print(&cluster.ask(Reach::AllNamespaces, doctor::suggest)?, print_suggestion)?;
+        cluster.print(&cluster.ask(Reach::AllNamespaces, suggest_policy)?, print_suggestion)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let report = cluster.ask(Reach::AllNamespaces, doctor::run)?;
+    let report = cluster.ask(Reach::AllNamespaces, run_doctor)?;
     cluster.print(&report, print)?;
     Ok(exit_status(!report.faults.is_empty(), &report.not_seen))
 }
@@ -49,7 +49,7 @@ fn print_suggestion(screen: &mut Screen, suggestion: &Suggestion) -> io::Result<
     screen.out.write_all(to_yaml(suggestion).map_err(io::Error::other)?.as_bytes())
 }
 
-fn print(screen: &mut Screen, report: &Report) -> io::Result<()> {
+fn print(screen: &mut Screen, report: &DoctorReport) -> io::Result<()> {
     screen.heading("GPU node pools, with their taints and runtime handlers")?;
     match report.pools.as_deref() {
         None => screen.say(2, "Unknown.")?,
@@ -59,7 +59,7 @@ fn print(screen: &mut Screen, report: &Report) -> io::Result<()> {
     for fault in &report.faults {
         screen.gap()?;
         screen.labelled(
-            Label { indent: 0, width: 7, text: "fault", style: RED.bold() },
+            Caption { indent: 0, width: 7, text: "fault", style: RED.bold() },
             format_args!("[{}] {}", fault.id, fault.cause),
         )?;
         screen.fix(7, &fault.fix)?;
@@ -70,7 +70,7 @@ fn print(screen: &mut Screen, report: &Report) -> io::Result<()> {
     if notes.peek().is_some() {
         screen.section("Notes")?;
     }
-    notes.try_for_each(|note| screen.labelled(Label { indent: 2, width: 2, text: "-", style: CYAN }, note))?;
+    notes.try_for_each(|note| screen.labelled(Caption { indent: 2, width: 2, text: "-", style: CYAN }, note))?;
     screen.gaps(&report.not_seen)?;
     screen.section(match report.faults.len() as u64 {
         0 if report.not_seen.may_hide_findings() => "No fault was found, but not everything could be checked.".into(),

@@ -8,10 +8,13 @@ use clap::Args;
 use super::cluster::{ClusterArguments, Reach, exit_status};
 use super::output::{GREEN, action_label};
 use super::scan;
-use super::screen::{Label, Screen};
-use crate::diagnose::Standing;
-use crate::diagnose::explain::{self, Explanation, NodeGroup, Placement, PodExplanation, Topic, WorkloadExplanation};
-use crate::engine::{Certainty, Finding, Role, Seen, Sight};
+use super::screen::{Caption, Screen};
+use crate::diagnose::{
+    Certainty, ContainerVisibility, EffectiveMode, Explanation, NodeGroup, ObjectName, Placement, PodExplanation,
+    Visibility, WorkloadExplanation, run_explain,
+};
+use crate::gpu::ContainerRole;
+use crate::rules::Finding;
 use crate::text::{counted, listed};
 
 const EXAMPLES: &str = "\
@@ -25,10 +28,10 @@ const MOST_HOLDERS: usize = 10;
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Arguments {
+pub struct ExplainArguments {
     /// A pod, or KIND/NAME for a deployment, job, statefulset, daemonset or replicaset
     #[arg(value_name = "POD")]
-    topic: String,
+    object_name: String,
 
     /// For KIND NAME, as two words
     #[arg(hide = true)]
@@ -38,9 +41,10 @@ pub struct Arguments {
     cluster: ClusterArguments,
 }
 
-pub fn run(Arguments { topic, name, cluster }: &Arguments) -> anyhow::Result<ExitCode> {
-    let topic: Topic = name.as_ref().map_or(topic.clone(), |name| format!("{topic}/{name}")).parse()?;
-    let explanation = cluster.ask(Reach::ContextNamespace, async |inquiry| explain::run(inquiry, &topic).await)?;
+pub fn run(ExplainArguments { object_name, name, cluster }: &ExplainArguments) -> anyhow::Result<ExitCode> {
+    let object_name: ObjectName =
+        name.as_ref().map_or(object_name.clone(), |name| format!("{object_name}/{name}")).parse()?;
+    let explanation = cluster.ask(Reach::ContextNamespace, async |options| run_explain(options, &object_name).await)?;
     cluster.print(&explanation, print)?;
     Ok(exit_status(false, &explanation.not_seen))
 }
@@ -48,12 +52,12 @@ pub fn run(Arguments { topic, name, cluster }: &Arguments) -> anyhow::Result<Exi
 fn print(screen: &mut Screen, explanation: &Explanation) -> io::Result<()> {
     let Explanation { namespace, policy, .. } = explanation;
     let setting = match explanation.mode {
-        Standing::Enforce => format!("Its namespace enforces the policy {policy:?}."),
-        Standing::Audit => format!("Its namespace only audits, with the policy {policy:?}."),
-        Standing::Disabled => "Its namespace has not opted in to gpuveil.".into(),
-        Standing::Excluded => "Its namespace is excluded from gpuveil.".into(),
-        Standing::NotInstalled => "gpuveil is not installed in this cluster.".into(),
-        Standing::Unknown => "It is not known whether its namespace has opted in to gpuveil.".into(),
+        EffectiveMode::Enforce => format!("Its namespace enforces the policy {policy:?}."),
+        EffectiveMode::Audit => format!("Its namespace only audits, with the policy {policy:?}."),
+        EffectiveMode::Disabled => "Its namespace has not opted in to gpuveil.".into(),
+        EffectiveMode::Excluded => "Its namespace is excluded from gpuveil.".into(),
+        EffectiveMode::NotInstalled => "gpuveil is not installed in this cluster.".into(),
+        EffectiveMode::Unknown => "It is not known whether its namespace has opted in to gpuveil.".into(),
     };
     if let Some(explained) = &explanation.workload {
         workload(screen, explained, &setting)?;
@@ -92,15 +96,17 @@ fn workload(screen: &mut Screen, explained: &WorkloadExplanation, setting: &str)
     }
 }
 
-fn pod(screen: &mut Screen, explained: &PodExplanation, standing: Standing) -> io::Result<()> {
+fn pod(screen: &mut Screen, explained: &PodExplanation, mode: EffectiveMode) -> io::Result<()> {
     let PodExplanation { containers, changed, findings, causes, reported, .. } = explained;
     screen.section(if explained.node.is_some() {
         "Containers"
     } else {
         "Containers, as they would be on a GPU node"
     })?;
-    containers.iter().try_for_each(|sight| container(screen, sight, explained.ended.contains(&sight.name)))?;
-    scan::fixes(screen, containers.iter().flat_map(|sight| &sight.leaks))?;
+    containers
+        .iter()
+        .try_for_each(|visibility| container(screen, visibility, explained.ended.contains(&visibility.name)))?;
+    scan::fixes(screen, containers.iter().flat_map(|visibility| &visibility.leaks))?;
 
     screen.section("What admission changed")?;
     if changed.is_empty() {
@@ -111,8 +117,8 @@ fn pod(screen: &mut Screen, explained: &PodExplanation, standing: Standing) -> i
         screen.say(2, format_args!("[{}] {} ({containers}).", change.rule.id(), change.rule.summary()))?;
     }
     if !findings.is_empty() {
-        screen.section(match standing {
-            Standing::Enforce => "What admission would do if the pod were created again",
+        screen.section(match mode {
+            EffectiveMode::Enforce => "What admission would do if the pod were created again",
             _ => "What enforce would do",
         })?;
     }
@@ -131,34 +137,38 @@ fn pod(screen: &mut Screen, explained: &PodExplanation, standing: Standing) -> i
     reported.iter().try_for_each(|message| screen.say(2, format_args!("The {speaker} says: {message}")))
 }
 
-fn container(screen: &mut Screen, sight: &Sight, has_ended: bool) -> io::Result<()> {
-    let role = Some(sight.role).filter(|role| *role != Role::Ordinary).map(<&str>::from);
-    let remarks: Vec<_> = role.into_iter().chain(has_ended.then_some("ended")).collect();
-    let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join(", ")) };
-    let holds = if sight.holds.is_empty() { "no GPU".into() } else { listed(&sight.holds, sight.holds.len()) };
-    let sees = match sight.sees {
-        Seen::NodeHasNone => "and its node has none",
-        Seen::Hidden => "and sees none",
-        Seen::Allocation => "and sees no more than that",
-        Seen::AllocationHidden => "but its own NVIDIA_VISIBLE_DEVICES hides that, unless the node uses CDI",
-        Seen::Allowed => "and the policy lets it see every GPU of its node",
-        Seen::More => {
-            match (sight.holds.is_empty(), sight.leaks.iter().any(|leak| leak.certainty == Certainty::Certain)) {
+fn container(screen: &mut Screen, visibility: &ContainerVisibility, has_ended: bool) -> io::Result<()> {
+    let role = Some(visibility.role).filter(|role| *role != ContainerRole::Ordinary).map(<&str>::from);
+    let diagnostics: Vec<_> = role.into_iter().chain(has_ended.then_some("ended")).collect();
+    let diagnostics = if diagnostics.is_empty() { String::new() } else { format!(" ({})", diagnostics.join(", ")) };
+    let holds =
+        if visibility.holds.is_empty() { "no GPU".into() } else { listed(&visibility.holds, visibility.holds.len()) };
+    let sees = match visibility.sees {
+        Visibility::NodeHasNone => "and its node has none",
+        Visibility::Hidden => "and sees none",
+        Visibility::Allocation => "and sees no more than that",
+        Visibility::AllocationHidden => "but its own NVIDIA_VISIBLE_DEVICES hides that, unless the node uses CDI",
+        Visibility::Allowed => "and the policy lets it see every GPU of its node",
+        Visibility::More => {
+            match (
+                visibility.holds.is_empty(),
+                visibility.leaks.iter().any(|leak| leak.certainty == Certainty::Certain),
+            ) {
                 (true, true) => "but sees those of its node",
                 (true, false) => "but may see those of its node",
                 (false, true) => "but sees more",
                 (false, false) => "but may see more",
             }
         }
-        Seen::Unknown => "and what it sees depends on an object that could not be read",
+        Visibility::Unknown => "and what it sees depends on an object that could not be read",
     };
-    screen.say(2, format_args!("{:?}{remarks} holds {holds}, {sees}.", sight.name))?;
-    sight.leaks.iter().try_for_each(|leak| scan::leak(screen, 4, "", leak))
+    screen.say(2, format_args!("{:?}{diagnostics} holds {holds}, {sees}.", visibility.name))?;
+    visibility.leaks.iter().try_for_each(|leak| scan::leak(screen, 4, "", leak))
 }
 
 fn finding(screen: &mut Screen, finding: &Finding) -> io::Result<()> {
     let (text, style) = action_label(finding.action);
-    screen.labelled(Label { indent: 2, width: 9, text, style }, &finding.message)
+    screen.labelled(Caption { indent: 2, width: 9, text, style }, &finding.message)
 }
 
 fn placement(screen: &mut Screen, placement: &Placement) -> io::Result<()> {
@@ -177,7 +187,7 @@ fn group(screen: &mut Screen, NodeGroup { nodes, causes, holders }: &NodeGroup) 
     screen.say(2, format_args!("On {} ({}):", counted(nodes.len() as u64, "node"), listed(nodes, 3)))?;
     if causes.is_empty() {
         screen.labelled(
-            Label { indent: 4, width: 9, text: "It fits.", style: GREEN },
+            Caption { indent: 4, width: 9, text: "It fits.", style: GREEN },
             "Taints, selectors and free resources allow it.",
         )?;
     }

@@ -5,24 +5,25 @@ mod cluster;
 mod doctor;
 mod explain;
 mod output;
+mod policy_flag;
 mod scan;
 mod screen;
 mod serve;
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::manifest;
-use crate::policy::Policy;
 use crate::text::printable;
-
-/// A denial, a leak or a fault.
-const FOUND: u8 = 1;
-const FAILED: u8 = 2;
+use check::CheckArguments;
+use doctor::DoctorArguments;
+use explain::ExplainArguments;
+use output::FAILED;
+use scan::ScanArguments;
+use serve::ServeArguments;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,43 +45,30 @@ enum Command {
     /// Find running containers that can see GPUs which they did not request.
     ///
     /// It only reads, and needs nothing installed. Exit status: 0 if there is no leak, 1 if there is one, 2 if it could not look, or found none and could not look everywhere.
-    Scan(scan::Arguments),
+    Scan(ScanArguments),
     /// Say what a pod holds and sees, and why it is Pending or a workload has no pods.
     ///
     /// It only reads, and needs nothing installed. Exit status: 0, or 2 if it could not see enough to answer.
-    Explain(explain::Arguments),
+    Explain(ExplainArguments),
     /// Check GPU nodes, taints, the GPU stack, policies and the install.
     ///
     /// It needs nothing installed, and its only write is a dry run. Exit status: 0 if there is no fault, 1 if there is one, 2 if it could not look, or found none and could not look everywhere.
-    Doctor(doctor::Arguments),
+    Doctor(DoctorArguments),
     /// Show what admission would do to manifests.
     ///
     /// Exit status: 0 if every pod would be admitted, 1 if one would be denied, 2 if something could not be read.
-    Check(check::Arguments),
+    Check(CheckArguments),
     /// Run the admission webhook.
     ///
     /// Outside a pod and without --kubeconfig it stands alone: it needs no cluster, and one policy serves every namespace.
-    Serve(serve::Arguments),
+    Serve(ServeArguments),
     /// Print the completions for a shell.
     #[command(after_help = "Example:\n  source <(gpuveil completions bash)")]
     #[command(alias = "completion")]
     Completions { shell: Shell },
 }
 
-#[derive(Args)]
-struct PolicyArgument {
-    /// A GpuPolicy to use instead of the built-in default
-    #[arg(long, value_name = "FILE")]
-    policy: Option<PathBuf>,
-}
-
-impl PolicyArgument {
-    fn load(&self) -> Result<Policy, manifest::Remark> {
-        self.policy.as_deref().map_or_else(|| Ok(Policy::default()), manifest::read_policy)
-    }
-}
-
-pub fn run() -> ExitCode {
+pub fn run_cli() -> ExitCode {
     let outcome = match parse().command {
         Command::Scan(arguments) => scan::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),

@@ -8,7 +8,7 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
 
-use crate::engine::Action;
+use crate::rules::Action;
 use crate::text::printable;
 
 pub const BOLD: Style = Style::new().bold();
@@ -53,3 +53,7 @@ pub fn written(outcome: io::Result<()>) -> anyhow::Result<()> {
         outcome => outcome.context("could not write the output"),
     }
 }
+
+/// A denial, a leak or a fault.
+pub const FOUND: u8 = 1;
+pub const FAILED: u8 = 2;

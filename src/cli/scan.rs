@@ -8,9 +8,9 @@ use clap::Args;
 
 use super::cluster::{ClusterArguments, Reach, exit_status};
 use super::output::{CYAN, RED, YELLOW};
-use super::screen::{Label, Screen};
-use crate::diagnose::scan::{self, Apart, Exposed, NamespaceSummary, Report};
-use crate::engine::{Certainty, Leak, Route, Rule};
+use super::screen::{Caption, Screen};
+use crate::diagnose::{Certainty, Exclusion, ExposedWorkload, Leak, NamespaceSummary, Route, ScanReport, run_scan};
+use crate::rules::Rule;
 use crate::text::{counted, listed};
 
 const EXAMPLES: &str = "\
@@ -22,18 +22,18 @@ Examples:
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Arguments {
+pub struct ScanArguments {
     #[command(flatten)]
     cluster: ClusterArguments,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
-    let report = arguments.cluster.ask(Reach::ContextNamespace, scan::run)?;
+pub fn run(arguments: &ScanArguments) -> anyhow::Result<ExitCode> {
+    let report = arguments.cluster.ask(Reach::ContextNamespace, run_scan)?;
     arguments.cluster.print(&report, print)?;
     Ok(exit_status(!report.workloads.is_empty(), &report.not_seen))
 }
 
-fn print(screen: &mut Screen, report: &Report) -> io::Result<()> {
+fn print(screen: &mut Screen, report: &ScanReport) -> io::Result<()> {
     let total = |count: fn(&NamespaceSummary) -> u64| report.namespaces.iter().map(count).sum::<u64>();
     let place = report.namespace.as_ref().map_or("all namespaces".into(), |name| format!("the namespace {name}"));
     let nodes = report.gpu_nodes.map(|count| format!(" The cluster has {}.", counted(count as u64, "GPU node")));
@@ -62,7 +62,7 @@ fn print(screen: &mut Screen, report: &Report) -> io::Result<()> {
     })
 }
 
-fn workload(screen: &mut Screen, Exposed { workload, pods, leaks, .. }: &Exposed) -> io::Result<()> {
+fn workload(screen: &mut Screen, ExposedWorkload { workload, pods, leaks, .. }: &ExposedWorkload) -> io::Result<()> {
     let nodes = listed(pods.iter().map(|pod| &pod.node).collect::<BTreeSet<_>>(), 2);
     let count = if workload.kind == "Pod" { String::new() } else { format!(" {}", counted(pods.len() as u64, "pod")) };
     screen.section(format_args!("{workload},{count} on {nodes}"))?;
@@ -82,7 +82,7 @@ pub fn leak(screen: &mut Screen, indent: usize, lead: &str, leak: &Leak) -> io::
         Certainty::Likely => RED,
         Certainty::Possible => YELLOW,
     };
-    let label = Label { indent, width: 10, text: leak.certainty.into(), style };
+    let label = Caption { indent, width: 10, text: leak.certainty.into(), style };
     screen.labelled(label, format_args!("[{}] {lead}{}.", <&str>::from(leak.route), leak.cause))?;
     if !leak.only_if.is_empty() {
         let clauses = listed(leak.only_if.iter().map(|condition| condition.clause()), leak.only_if.len());
@@ -95,20 +95,20 @@ pub fn fixes<'a>(screen: &mut Screen, leaks: impl Iterator<Item = &'a Leak>) -> 
     let routes: BTreeSet<Route> = leaks.map(|leak| leak.route).collect();
     let Some(longest) = routes.iter().map(|route| <&str>::from(route).len()).max() else { return Ok(()) };
     screen.section("Fixes, by route")?;
-    let label = |route: Route| Label { indent: 2, width: longest + 2, text: route.into(), style: CYAN };
+    let label = |route: Route| Caption { indent: 2, width: longest + 2, text: route.into(), style: CYAN };
     routes.into_iter().try_for_each(|route| screen.labelled(label(route), route.fix()))
 }
 
-fn set_apart(screen: &mut Screen, workloads: &[Exposed]) -> io::Result<()> {
+fn set_apart(screen: &mut Screen, workloads: &[ExposedWorkload]) -> io::Result<()> {
     if workloads.is_empty() {
         return Ok(());
     }
     screen.section("Set apart: these can see GPUs too, and are not counted as leaks")?;
     let rows = workloads.iter().map(|exposed| {
         let reason = match exposed.reason {
-            Some(Apart::GpuStack) => "GPU stack",
-            Some(Apart::Allowed) => "allowed by policy",
-            Some(Apart::System) | None => "system",
+            Some(Exclusion::GpuStack) => "GPU stack",
+            Some(Exclusion::Allowed) => "allowed by policy",
+            Some(Exclusion::System) | None => "system",
         };
         let routes: BTreeSet<_> = exposed.leaks.iter().map(|found| found.leak.route).collect();
         let routes = routes.into_iter().map(|route| <&str>::from(route).to_owned()).collect();

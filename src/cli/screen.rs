@@ -22,7 +22,7 @@ pub struct Screen {
 
 /// The word before a paragraph, in a column of its own.
 #[derive(Clone, Copy)]
-pub struct Label<'a> {
+pub struct Caption<'a> {
     pub indent: usize,
     pub width: usize,
     pub text: &'a str,
@@ -52,10 +52,10 @@ impl Screen {
     }
 
     pub fn say(&mut self, indent: usize, text: impl Display) -> io::Result<()> {
-        self.labelled(Label { indent, width: 0, text: "", style: Style::new() }, text)
+        self.labelled(Caption { indent, width: 0, text: "", style: Style::new() }, text)
     }
 
-    pub fn labelled(&mut self, label: Label, text: impl Display) -> io::Result<()> {
+    pub fn labelled(&mut self, label: Caption, text: impl Display) -> io::Result<()> {
         let margin = label.indent + label.width;
         for (number, line) in self.wrap(margin, &text).iter().enumerate() {
             if number == 0 && !label.text.is_empty() {
@@ -107,14 +107,18 @@ impl Screen {
     }
 
     pub fn fix(&mut self, indent: usize, fix: &str) -> io::Result<()> {
-        if fix.is_empty() { Ok(()) } else { self.labelled(Label { indent, width: 5, text: "Fix:", style: CYAN }, fix) }
+        if fix.is_empty() {
+            Ok(())
+        } else {
+            self.labelled(Caption { indent, width: 5, text: "Fix:", style: CYAN }, fix)
+        }
     }
 
     pub fn gaps(&mut self, gaps: &Gaps) -> io::Result<()> {
         if gaps.iter().next().is_some() {
             self.section("Not seen")?;
         }
-        let label = Label { indent: 2, width: 2, text: "-", style: YELLOW };
+        let label = Caption { indent: 2, width: 2, text: "-", style: YELLOW };
         gaps.iter()
             .try_for_each(|gap| self.labelled(label, format!("{} {}", gap.message, listed(&gap.objects, 5)).trim_end()))
     }

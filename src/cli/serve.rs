@@ -18,16 +18,17 @@ use tracing::{Level, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::PolicyArgument;
-use crate::cluster::{self, Cluster};
+use super::policy_flag::PolicyArgument;
+use crate::api_server::{connect, is_in_pod};
 use crate::policy::{Mode, Policy};
-use crate::tls::{self, LocalCertificate, Validity};
-use crate::webhook::{self, Source, Webhook};
+use crate::tls::{LocalCertificate, Validity};
+use crate::webhook::{ClusterCache, Evaluator, Webhook};
+use crate::{tls, webhook};
 
 const DRAIN: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct ServeArguments {
     /// Where to serve reviews, over TLS [default: 127.0.0.1:8443; in a pod, 0.0.0.0:8443]
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
@@ -75,17 +76,17 @@ fn ca_lifetime(text: &str) -> anyhow::Result<time::Duration> {
     Ok(lifetime)
 }
 
-pub fn run(arguments: Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: ServeArguments) -> anyhow::Result<()> {
     let policy = arguments.policy.load()?;
     // Libraries stay quiet: their debug lines can hold whole objects.
     let filter = Targets::new().with_target("gpuveil", arguments.log_level).with_default(Level::ERROR);
     let format = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(io::stderr);
     tracing_subscriber::registry().with(format).with(filter).init();
-    webhook::runtime()?.block_on(serve(arguments, Arc::new(policy)))
+    webhook::server_runtime()?.block_on(serve(arguments, Arc::new(policy)))
 }
 
-async fn serve(arguments: Arguments, policy: Arc<Policy>) -> anyhow::Result<()> {
-    let in_pod = cluster::is_in_pod();
+async fn serve(arguments: ServeArguments, policy: Arc<Policy>) -> anyhow::Result<()> {
+    let in_pod = is_in_pod();
     let host = if in_pod { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
     let listener = bind(arguments.listen.unwrap_or((host, 8443).into()), "--listen")?;
     let admin_address = arguments.admin_listen.or(in_pod.then(|| (host, 8080).into()));
@@ -94,9 +95,9 @@ async fn serve(arguments: Arguments, policy: Arc<Policy>) -> anyhow::Result<()> 
 
     let mut registry = Registry::with_prefix("gpuveil");
     let validity = Validity::register(&mut registry);
-    let client = cluster::connect(arguments.kubeconfig.as_deref()).await?;
+    let client = connect(arguments.kubeconfig.as_deref()).await?;
     let (tls, saved_certificate) = match (arguments.tls_dir, arguments.ca_secret) {
-        (Some(folder), _) => (tls::from_folder(folder, validity.clone()).await?, None),
+        (Some(folder), _) => (tls::tls_from_folder(folder, validity.clone()).await?, None),
         (None, Some(secret)) => {
             let client = client.clone().context("--ca-secret needs a cluster: run in a pod, or give --kubeconfig")?;
             (tls::managed::start(client, secret, arguments.ca_lifetime, validity.clone()).await?, None)
@@ -108,10 +109,10 @@ async fn serve(arguments: Arguments, policy: Arc<Policy>) -> anyhow::Result<()> 
     };
 
     let standalone = client.is_none();
-    let cluster =
-        client.map(|client| Arc::new(Cluster::new(client, Arc::clone(&policy), arguments.default_mode, &mut registry)));
-    let source = cluster.clone().map_or(Source::Standalone(policy), Source::Cluster);
-    let webhook = Webhook::new(source, validity, registry);
+    let cluster = client
+        .map(|client| Arc::new(ClusterCache::new(client, Arc::clone(&policy), arguments.default_mode, &mut registry)));
+    let evaluator = cluster.clone().map_or(Evaluator::Standalone(policy), Evaluator::Cluster);
+    let webhook = Webhook::new(evaluator, validity, registry);
 
     let handle = Handle::new();
     tokio::spawn(end_on_signal(handle.clone(), Arc::clone(&webhook), in_pod)?);
@@ -168,7 +169,7 @@ fn end_on_signal(
         tokio::select! {
             _ = terminate.recv() => if in_pod {
                 info!("serving until calls stop coming");
-                webhook.departure.wait_until_unused().await;
+                webhook.drain.wait_until_unused().await;
             },
             _ = interrupt.recv() => {}
         }

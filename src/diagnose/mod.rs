@@ -1,40 +1,31 @@
 //! What `scan`, `explain` and `doctor` find out. They read a cluster, and leave the judging to the engine.
 
-pub mod doctor;
-pub mod explain;
+mod client;
+mod command;
+mod doctor;
+mod explain;
+mod fit;
 mod owner;
 mod references;
 mod registration;
 mod report;
-pub mod scan;
+mod scan;
+mod scheduling;
+mod snapshot;
 mod stack;
-mod survey;
+mod stored_pod;
 mod taints;
 mod usage;
+mod visibility;
 
-use std::sync::Arc;
-
-pub use owner::Workload;
-pub use registration::Standing;
-pub use report::{Gap, Gaps, Problem};
-
-use crate::cluster::{ReadError, Reader};
-use crate::policy::Policy;
-
-/// What every command is given.
-pub struct Inquiry {
-    pub reader: Reader,
-    /// Nothing for all namespaces.
-    pub namespace: Option<String>,
-    /// Stands in for the policy of every namespace.
-    pub policy: Option<Arc<Policy>>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Read(#[from] ReadError),
-    /// What was asked for does not exist, or is not one thing.
-    #[error("{0}")]
-    NoAnswer(String),
-}
+pub use client::{ClusterReader, ConnectionOptions};
+pub use command::{DiagnoseError, Options};
+pub use doctor::{DoctorReport, Pool, Suggestion, run_doctor, suggest_policy};
+pub use explain::{Explanation, NodeGroup, ObjectName, Placement, PodExplanation, WorkloadExplanation, run_explain};
+pub use registration::EffectiveMode;
+pub use report::{Gaps, Problem};
+pub use scan::{Exclusion, ExposedWorkload, NamespaceSummary, ScanReport, run_scan};
+pub use scheduling::Scheduling;
+pub use visibility::{
+    Certainty, ContainerVisibility, Leak, PodLocation, Route, Visibility, container_visibility, variable_sources,
+};

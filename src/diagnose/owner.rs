@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::pod::Metadata;
+use crate::k8s::Metadata;
 
 /// The kinds that make ReplicaSets, which they name after themselves and a hash that the pods have as this label.
 const ROLLOUTS: [(&str, &str); 2] = [("Deployment", "pod-template-hash"), ("Rollout", "rollouts-pod-template-hash")];
@@ -17,12 +17,12 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub(super) fn new(namespace: &str, kind: &str, name: &str) -> Self {
+    pub fn new(namespace: &str, kind: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), kind: kind.into(), name: name.into() }
     }
 
     /// Told from the pod alone, which needs no further right. A pod that nothing controls is its own.
-    pub(super) fn of(pod: &Metadata) -> Self {
+    pub fn of(pod: &Metadata) -> Self {
         let controller = pod.owner_references.iter().find(|owner| owner.controller == "true" && owner.kind != "Node");
         let (kind, name) = controller.map_or(("Pod", &*pod.name), |owner| (&owner.kind, &owner.name));
         let rollout = ROLLOUTS

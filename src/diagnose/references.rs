@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::Gaps;
-use super::survey::Survey;
-use crate::cluster::{ReadError, Reader, UnlessForbidden};
-use crate::engine::{self, Answer, Answers, Host, Lookup, LookupKind, Question, Sight, Verdict};
-use crate::pod::Pod;
+use super::client::{ClusterReader, ReadError, UnlessForbidden};
+use super::report::Gaps;
+use super::snapshot::ClusterSnapshot;
+use super::visibility::{ContainerVisibility, PodLocation, container_visibility, variable_sources};
+use crate::gpu::{Answer, Answers, Input, Lookup, LookupKind};
+use crate::k8s::Pod;
+use crate::rules::{Verdict, lookups};
 
 const AT_ONCE: usize = 16;
 
@@ -28,19 +30,19 @@ static NOTHING: Known = Known { asked: BTreeSet::new(), answers: Answers::new() 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
     pub namespace: &'a str,
-    pub question: Question<'a>,
-    pub host: Option<Host<'a>>,
+    pub input: Input<'a>,
+    pub location: Option<PodLocation<'a>>,
 }
 
 impl<'a> Case<'a> {
-    pub fn stored(pod: &'a Pod<'a>, host: Option<Host<'a>>) -> Self {
-        Self { namespace: &pod.metadata.namespace, question: Question::running(pod), host }
+    pub fn stored(pod: &'a Pod<'a>, location: Option<PodLocation<'a>>) -> Self {
+        Self { namespace: &pod.metadata.namespace, input: Input::running(pod), location }
     }
 
-    fn wants(&self, survey: &Survey) -> impl Iterator<Item = Lookup> + use<> {
-        let policy = &survey.tenancy(self.namespace).policy;
-        let for_verdict = engine::lookups(&self.question, policy, survey.facts(&NOTHING.answers)).into_iter();
-        let for_sights = self.host.map(|host| engine::sources(self.question.pod, host, policy));
+    fn wants(&self, snapshot: &ClusterSnapshot) -> impl Iterator<Item = Lookup> + use<> {
+        let policy = &snapshot.namespace_info(self.namespace).policy;
+        let for_verdict = lookups(&self.input, policy, snapshot.facts(&NOTHING.answers)).into_iter();
+        let for_sights = self.location.map(|location| variable_sources(self.input.pod, location, policy));
         let for_verdict = for_verdict.filter(|wanted| !matches!(wanted.kind, LookupKind::Node | LookupKind::ApiGroup));
         for_verdict.chain(for_sights.into_iter().flatten())
     }
@@ -49,14 +51,14 @@ impl<'a> Case<'a> {
 impl References {
     pub async fn read(
         &mut self,
-        reader: &Reader,
-        survey: &Survey,
+        reader: &ClusterReader,
+        snapshot: &ClusterSnapshot,
         cases: &[Case<'_>],
         gaps: &mut Gaps,
     ) -> Result<(), ReadError> {
         let mut new = Vec::new();
         for case in cases {
-            for wanted in case.wants(survey) {
+            for wanted in case.wants(snapshot) {
                 if self.0.entry(case.namespace.to_owned()).or_default().asked.insert(wanted.clone()) {
                     new.push((case.namespace, wanted));
                 }
@@ -71,7 +73,7 @@ impl References {
             let Some(found) = found else {
                 let message =
                     format!("You may not read these {kind:?}s, so containers that use them are not fully checked:");
-                gaps.blind(message).objects.push(format!("{namespace}/{}", wanted.name));
+                gaps.note_blind_spot(message).objects.push(format!("{namespace}/{}", wanted.name));
                 continue;
             };
             known.answers.insert(wanted, found.map_or(Answer::Missing, |object| Answer::read(kind, &object)));
@@ -92,13 +94,14 @@ impl References {
         &self.of(case).answers
     }
 
-    pub fn verdict(&self, survey: &Survey, case: &Case) -> Verdict {
-        survey.verdict(&case.question, survey.tenancy(case.namespace), self.answers(case))
+    pub fn verdict(&self, snapshot: &ClusterSnapshot, case: &Case) -> Verdict {
+        snapshot.verdict(&case.input, snapshot.namespace_info(case.namespace), self.answers(case))
     }
 
-    pub fn sights(&self, survey: &Survey, case: &Case) -> Vec<Sight> {
-        let policy = &survey.tenancy(case.namespace).policy;
-        let sights = |host| engine::sights(case.question.pod, host, policy, survey.facts(self.answers(case)));
-        case.host.map(sights).unwrap_or_default()
+    pub fn container_visibility(&self, snapshot: &ClusterSnapshot, case: &Case) -> Vec<ContainerVisibility> {
+        let policy = &snapshot.namespace_info(case.namespace).policy;
+        let container_visibility =
+            |location| container_visibility(case.input.pod, location, policy, snapshot.facts(self.answers(case)));
+        case.location.map(container_visibility).unwrap_or_default()
     }
 }

@@ -11,16 +11,16 @@ use kube::core::{Selector, SelectorExt};
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::cluster::{Kind, ReadError, Reader};
+use super::client::{ClusterReader, Collection, ReadError};
 use crate::policy::{MODE_LABEL, Mode, REGISTRATION};
 
-pub type Labels = BTreeMap<String, String>;
+pub type NamespaceLabels = BTreeMap<String, String>;
 
 /// What admission does in a namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Standing {
+pub enum EffectiveMode {
     Enforce,
     Audit,
     Disabled,
@@ -30,7 +30,7 @@ pub enum Standing {
     Unknown,
 }
 
-impl From<Mode> for Standing {
+impl From<Mode> for EffectiveMode {
     fn from(mode: Mode) -> Self {
         match mode {
             Mode::Enforce => Self::Enforce,
@@ -44,12 +44,12 @@ impl From<Mode> for Standing {
 #[derive(Deserialize)]
 struct Configuration {
     #[serde(default)]
-    webhooks: Vec<Webhook>,
+    webhooks: Vec<RegisteredWebhook>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Webhook {
+pub struct RegisteredWebhook {
     pub name: String,
     pub client_config: WebhookClientConfig,
     #[serde(default)]
@@ -57,14 +57,14 @@ pub struct Webhook {
 }
 
 pub struct Registration {
-    pub webhooks: Vec<Webhook>,
+    pub webhooks: Vec<RegisteredWebhook>,
     /// The kinds of configuration that do not exist.
     pub missing: Vec<String>,
     selectors: Vec<(Mode, Selector)>,
 }
 
 impl Registration {
-    pub async fn read(reader: &Reader) -> Result<Self, ReadError> {
+    pub async fn read(reader: &ClusterReader) -> Result<Self, ReadError> {
         let mut this = Self { webhooks: Vec::new(), missing: Vec::new(), selectors: Vec::new() };
         this.add::<MutatingWebhookConfiguration>(reader).await?;
         this.add::<ValidatingWebhookConfiguration>(reader).await?;
@@ -79,8 +79,8 @@ impl Registration {
         Ok(Self { selectors: selectors.collect(), ..this })
     }
 
-    async fn add<K: Resource<DynamicType = ()>>(&mut self, reader: &Reader) -> Result<(), ReadError> {
-        match reader.get::<Configuration>(&Kind::of::<K>(None), REGISTRATION).await? {
+    async fn add<K: Resource<DynamicType = ()>>(&mut self, reader: &ClusterReader) -> Result<(), ReadError> {
+        match reader.get::<Configuration>(&Collection::of::<K>(None), REGISTRATION).await? {
             Some(configuration) => self.webhooks.extend(configuration.webhooks),
             None => self.missing.push(K::kind(&()).into()),
         }
@@ -91,15 +91,15 @@ impl Registration {
         !self.webhooks.is_empty()
     }
 
-    pub fn standing(&self, labels: &Labels) -> Standing {
+    pub fn mode(&self, labels: &NamespaceLabels) -> EffectiveMode {
         let mode = |labels| self.selectors.iter().find(|(_, selector)| selector.matches(labels)).map(|(mode, _)| *mode);
         let mut opted_in = labels.clone();
         opted_in.insert(MODE_LABEL.into(), <&str>::from(Mode::Enforce).into());
         match (mode(labels), mode(&opted_in)) {
-            _ if !self.is_installed() => Standing::NotInstalled,
+            _ if !self.is_installed() => EffectiveMode::NotInstalled,
             (Some(mode), _) => mode.into(),
-            (None, Some(_)) => Standing::Disabled,
-            (None, None) => Standing::Excluded,
+            (None, Some(_)) => EffectiveMode::Disabled,
+            (None, None) => EffectiveMode::Excluded,
         }
     }
 }

@@ -20,17 +20,17 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(super) fn new(id: &'static str, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub fn new(id: &'static str, cause: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { id, cause: cause.into(), fix: fix.into(), objects: Vec::new() }
     }
 
     /// Ends the cause with the first few names.
-    pub(super) fn about(self, noun: &str, names: &[&str]) -> Self {
+    pub fn about(self, noun: &str, names: &[&str]) -> Self {
         let cause = format!("{} {noun}{}: {}.", self.cause, if names.len() == 1 { "" } else { "s" }, listed(names, 3));
         Self { cause, objects: names.iter().map(|&name| name.to_owned()).collect(), ..self }
     }
 
-    pub(super) fn on_nodes(id: &'static str, nodes: &[&str], cause: &str, fix: impl Into<String>) -> Self {
+    pub fn on_nodes(id: &'static str, nodes: &[&str], cause: &str, fix: impl Into<String>) -> Self {
         Self::new(id, cause, fix).about("Node", nodes)
     }
 }
@@ -51,7 +51,7 @@ pub struct Gaps(BTreeMap<String, Gap>);
 
 impl Gaps {
     /// One that only makes the report less exact.
-    pub(super) fn blur(&mut self, message: impl Into<String>) -> &mut Gap {
+    pub fn note_imprecision(&mut self, message: impl Into<String>) -> &mut Gap {
         let entry = self.0.entry(message.into());
         entry.or_insert_with_key(|message| Gap {
             message: message.clone(),
@@ -60,21 +60,21 @@ impl Gaps {
         })
     }
 
-    pub(super) fn blind(&mut self, message: impl Into<String>) -> &mut Gap {
-        let gap = self.blur(message);
+    pub fn note_blind_spot(&mut self, message: impl Into<String>) -> &mut Gap {
+        let gap = self.note_imprecision(message);
         gap.may_hide_findings = true;
         gap
     }
 
-    pub(super) fn all_may_hide_findings(&mut self) {
+    pub fn all_may_hide_findings(&mut self) {
         self.0.values_mut().for_each(|gap| gap.may_hide_findings = true);
     }
 
     /// One pod that is past the limits of our view must not end the command for all others.
-    pub(super) fn unreadable_pod(&mut self, json: &RawValue) {
+    pub fn unreadable_pod(&mut self, json: &RawValue) {
         let pod: Value = serde_json::from_str(json.get()).unwrap_or_default();
         let name = ["namespace", "name"].map(|field| pod["metadata"][field].as_str().unwrap_or_default()).join("/");
-        self.blind("These pods are too large to read, and were left out:").objects.push(name);
+        self.note_blind_spot("These pods are too large to read, and were left out:").objects.push(name);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Gap> {
@@ -91,3 +91,6 @@ impl Serialize for Gaps {
         serializer.collect_seq(self.iter())
     }
 }
+
+/// What `doctor` calls a problem.
+pub type Fault = Problem;

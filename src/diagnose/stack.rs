@@ -1,6 +1,6 @@
 //! The software that runs GPUs, which must see them without a request.
 
-use crate::pod::{Container, PodSpec};
+use crate::k8s::{Container, PodSpec};
 use crate::policy::Vendor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! What a taint's name says about its purpose.
 
-use crate::pod::Taint;
+use crate::k8s::Taint;
 
 const CONTROL_PLANE: &[&str] =
     &["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "CriticalAddonsOnly"];

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::Pod;
 use serde::Serialize;
 
-use super::Gaps;
-use crate::cluster::{Kind, Page, ReadError, Reader};
-use crate::engine::{self, Amounts};
-use crate::pod::{Scheduling, StoredPod};
+use super::client::{ClusterReader, Collection, Page, ReadError};
+use super::report::Gaps;
+use super::scheduling::Scheduling;
+use super::stored_pod::StoredPod;
+use crate::gpu::{Amounts, demand, is_gpu_resource};
 use crate::policy::Policy;
 
 #[derive(Default)]
@@ -34,7 +35,7 @@ static IDLE: Load = Load { used: Amounts::new(), holders: Vec::new() };
 
 impl Usage {
     pub async fn read(
-        reader: &Reader,
+        reader: &ClusterReader,
         namespace: Option<&str>,
         policy: &Policy,
         gaps: &mut Gaps,
@@ -48,7 +49,7 @@ impl Usage {
             }
             Ok(())
         };
-        reader.pages(&Kind::of::<Pod>(namespace), add).await?;
+        reader.pages(&Collection::of::<Pod>(namespace), add).await?;
         Ok(usage)
     }
 
@@ -56,8 +57,8 @@ impl Usage {
         let stored: StoredPod = serde_json::from_str(json)?;
         let Some(node) = stored.occupied_node() else { return Ok(()) };
         let (load, metadata) = (self.0.entry(node.to_owned()).or_default(), &stored.pod.metadata);
-        for (resource, count) in engine::demand(&stored.pod, &serde_json::from_str::<Scheduling>(json)?, policy) {
-            if engine::is_gpu_resource(&resource, policy) {
+        for (resource, count) in demand(&stored.pod, &serde_json::from_str::<Scheduling>(json)?, policy) {
+            if is_gpu_resource(&resource, policy) {
                 let [namespace, pod, node] = [&*metadata.namespace, &metadata.name, node].map(str::to_owned);
                 load.holders.push(Holder { namespace, pod, node, resource: resource.clone(), count });
             }

@@ -5,10 +5,11 @@ use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 
-use super::tree::{self, Budget, SyntaxError, Tree};
+use super::tree;
+use super::tree::{AliasBudget, SyntaxError, Tree};
 
 pub fn parse(text: &str) -> Result<Vec<Tree>, SyntaxError> {
-    let mut budget = Budget::for_text(text);
+    let mut budget = AliasBudget::for_text(text);
     let mut documents = Vec::new();
     let mut lines_before = 0;
     for piece in cut_at_separators(text).into_iter().flat_map(cut_json_stream) {

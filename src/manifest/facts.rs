@@ -4,33 +4,33 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use k8s_openapi::api::{core, node};
 
-use super::Remark;
-use super::object::Object;
-use crate::engine::{Answer, Answers, Facts, Lookup, LookupKind, Nodes, RuntimeClasses};
-use crate::fault::Fault;
+use super::diagnostic::FileDiagnostic;
+use super::object::ManifestObject;
+use crate::gpu::{Answer, Answers, Facts, Lookup, LookupKind, NodeIndex, RuntimeClasses};
+use crate::k8s::FieldError;
 
 #[derive(Default)]
 pub struct InputFacts<'a> {
-    nodes: Nodes,
+    nodes: NodeIndex,
     runtime_classes: Option<RuntimeClasses>,
     by_namespace: HashMap<Lookup, BTreeMap<Option<&'a str>, Answer>>,
 }
 
 impl<'a> InputFacts<'a> {
-    pub fn learn(&mut self, object: &Object<'a>) -> Result<(), Remark> {
-        let locate = |fault| object.locate(fault);
+    pub fn learn(&mut self, object: &ManifestObject<'a>) -> Result<(), FileDiagnostic> {
+        let locate = |error| object.locate(error);
         let kind = match (object.group(), object.kind) {
             ("", "Node") => {
-                self.nodes.insert(Fault::decode::<core::v1::Node>(object.value).map_err(locate)?.into());
+                self.nodes.insert(FieldError::decode::<core::v1::Node>(object.value).map_err(locate)?.into());
                 return Ok(());
             }
             ("node.k8s.io", "RuntimeClass") => {
-                let class: node::v1::RuntimeClass = Fault::decode(object.value).map_err(locate)?;
+                let class: node::v1::RuntimeClass = FieldError::decode(object.value).map_err(locate)?;
                 self.runtime_classes.get_or_insert_default().insert(object.name().into(), class.into());
                 return Ok(());
             }
             ("resource.k8s.io", "ResourceSlice") => {
-                self.nodes.insert_slice(object.name(), &Fault::decode_at(object.value, "/spec").map_err(locate)?);
+                self.nodes.insert_slice(object.name(), &FieldError::decode_at(object.value, "/spec").map_err(locate)?);
                 return Ok(());
             }
             ("", "ConfigMap") => LookupKind::ConfigMap,

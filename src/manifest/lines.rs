@@ -11,28 +11,28 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub(super) fn at(line: u32) -> Self {
+    pub fn at(line: u32) -> Self {
         Self { line, children: Vec::new() }
     }
 
-    pub(super) fn push(&mut self, key: &str, child: Self) {
+    pub fn push(&mut self, key: &str, child: Self) {
         self.children.push((key.into(), child));
     }
 
-    pub(super) fn adopt(&mut self, other: Self) {
+    pub fn adopt(&mut self, other: Self) {
         self.children.extend(other.children);
     }
 
-    pub(super) fn end_list(&mut self) {
+    pub fn end_list(&mut self) {
         self.children.shrink_to_fit();
     }
 
-    pub(super) fn end_mapping(&mut self) {
+    pub fn end_mapping(&mut self) {
         self.children.shrink_to_fit();
         self.children.sort_by(|a, b| a.0.cmp(&b.0));
     }
 
-    pub(super) fn into_items(self) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator {
+    pub fn into_items(self) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator {
         self.children.into_iter().map(|(_, item)| item)
     }
 

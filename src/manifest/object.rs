@@ -4,22 +4,21 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
-use super::Remark;
+use super::diagnostic::FileDiagnostic;
 use super::lines::Lines;
 use super::tree::Tree;
-use crate::fault::Fault;
-use crate::pod::workload;
+use crate::k8s::{FieldError, workload};
 use crate::policy::Policy;
 use crate::text::Quoted;
 
-pub struct File {
+pub struct ManifestFile {
     pub name: String,
     documents: Vec<Tree>,
     is_from_folder: bool,
 }
 
 #[derive(Clone)]
-pub struct Object<'a> {
+pub struct ManifestObject<'a> {
     pub file: &'a str,
     /// The document that holds it, and where in that.
     pub document: &'a Value,
@@ -31,12 +30,12 @@ pub struct Object<'a> {
     pub kind: &'a str,
 }
 
-impl File {
-    pub(super) fn new(name: String, documents: Vec<Tree>) -> Self {
+impl ManifestFile {
+    pub fn new(name: String, documents: Vec<Tree>) -> Self {
         Self { name, documents, is_from_folder: false }
     }
 
-    pub(super) fn found_in_folder(self) -> Self {
+    pub fn found_in_folder(self) -> Self {
         Self { is_from_folder: true, ..self }
     }
 
@@ -52,10 +51,10 @@ impl File {
         self.documents.iter().map(|tree| &tree.value)
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = Result<Object<'_>, Remark>> {
+    pub fn objects(&self) -> impl Iterator<Item = Result<ManifestObject<'_>, FileDiagnostic>> {
         let mut objects = Vec::new();
         for Tree { value, lines, .. } in &self.documents {
-            Object {
+            ManifestObject {
                 file: &self.name,
                 document: value,
                 pointer: String::new(),
@@ -70,12 +69,12 @@ impl File {
     }
 }
 
-impl<'a> Object<'a> {
-    fn open(mut self, objects: &mut Vec<Result<Self, Remark>>) {
+impl<'a> ManifestObject<'a> {
+    fn open(mut self, objects: &mut Vec<Result<Self, FileDiagnostic>>) {
         self.api_version = self.value["apiVersion"].as_str().unwrap_or(self.api_version);
         self.kind = self.value["kind"].as_str().unwrap_or(self.kind);
-        if let Err(remark) = self.check_type() {
-            return objects.push(Err(remark));
+        if let Err(diagnostic) = self.check_type() {
+            return objects.push(Err(diagnostic));
         }
         let (Some(kind), Some(items)) = (self.kind.strip_suffix("List"), self.value["items"].as_array()) else {
             return objects.push(Ok(self));
@@ -88,17 +87,17 @@ impl<'a> Object<'a> {
     }
 
     /// A mistyped kind would pass for a custom resource, and be judged as one.
-    fn check_type(&self) -> Result<(), Remark> {
+    fn check_type(&self) -> Result<(), FileDiagnostic> {
         let fields = [("apiVersion", self.api_version), ("kind", self.kind)];
         let missing: Vec<_> = fields.into_iter().filter(|(_, text)| text.is_empty()).map(|(field, _)| field).collect();
         let (version, typed) = (Quoted(self.api_version), Quoted(self.kind));
         if !missing.is_empty() {
-            Err(self.remark("", format!("not a Kubernetes object: it has no {}", missing.join(" and no "))))
+            Err(self.diagnostic("", format!("not a Kubernetes object: it has no {}", missing.join(" and no "))))
         } else if !self.kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
-            Err(self.remark("/kind", format!("{typed} is no kind: a kind is one word in ASCII, such as Pod")))
+            Err(self.diagnostic("/kind", format!("{typed} is no kind: a kind is one word in ASCII, such as Pod")))
         } else if let Some((group, kind)) = workload::correction(self.group(), self.kind) {
             let slash = if group.is_empty() { "" } else { "/" };
-            Err(self.remark(
+            Err(self.diagnostic(
                 "/kind",
                 format!("{version} has no kind {typed}; write apiVersion: {group}{slash}v1 and kind: {kind}"),
             ))
@@ -131,15 +130,15 @@ impl<'a> Object<'a> {
         self.lines.find(pointer).line
     }
 
-    pub fn remark(&self, pointer: &str, message: impl Display) -> Remark {
-        Remark::new(self.file, Some(self.line(pointer)), message)
+    pub fn diagnostic(&self, pointer: &str, message: impl Display) -> FileDiagnostic {
+        FileDiagnostic::new(self.file, Some(self.line(pointer)), message)
     }
 
-    pub fn locate(&self, fault: Fault) -> Remark {
-        self.remark(&fault.pointer, &fault)
+    pub fn locate(&self, error: FieldError) -> FileDiagnostic {
+        self.diagnostic(&error.pointer, &error)
     }
 
-    pub fn as_policy(&self) -> Result<Policy, Remark> {
-        Policy::from_object(self.value).map_err(|fault| self.locate(fault))
+    pub fn as_policy(&self) -> Result<Policy, FileDiagnostic> {
+        Policy::from_object(self.value).map_err(|error| self.locate(error))
     }
 }

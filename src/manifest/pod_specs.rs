@@ -4,17 +4,16 @@ use json_patch::PatchOperation;
 use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
-use super::object::Object;
-use crate::engine::{Creator, is_gpu_resource};
-use crate::fault::Fault;
-use crate::pod::{Pod, quantity, workload};
+use super::object::ManifestObject;
+use crate::gpu::{Creator, is_gpu_resource};
+use crate::k8s::{FieldError, Pod, quantity, workload};
 use crate::policy::Policy;
 
 /// Their `containers` describe pods, or select them, and make none.
 const GROUPS_WITHOUT_PODS: &[&str] = &["gpuveil.io", "apiextensions.k8s.io", "metrics.k8s.io", "kyverno.io"];
 
 /// Where a pod stands in an object, as JSON pointers.
-pub struct Site {
+pub struct PodSpecLocation {
     pub spec: String,
     /// What holds the pod's `metadata`, if it has a place.
     template: Option<String>,
@@ -22,17 +21,17 @@ pub struct Site {
     pub creator: Creator,
 }
 
-pub fn sites(object: &Object) -> Vec<Site> {
+pub fn pod_spec_locations(object: &ManifestObject) -> Vec<PodSpecLocation> {
     if let Some(template) = workload::template_pointer(object.group(), object.kind) {
         let creator = Creator::of_template(object.kind);
-        return vec![Site {
+        return vec![PodSpecLocation {
             spec: format!("{template}/spec"),
             template: Some(template.into()),
             is_built_in: true,
             creator,
         }];
     }
-    let mut sites = Vec::new();
+    let mut locations = Vec::new();
     walk(object, &mut |pointer, value| {
         let is_spec = looks_like_pod_spec(value);
         if is_spec {
@@ -43,11 +42,16 @@ pub fn sites(object: &Object) -> Vec<Site> {
                     && object.value.pointer(parent).is_some_and(|parent| parent.get("metadata").is_some())
             };
             let template = pointer.strip_suffix("/spec").filter(has_metadata).map(str::to_owned);
-            sites.push(Site { spec: pointer.into(), template, is_built_in: false, creator: Creator::Anyone });
+            locations.push(PodSpecLocation {
+                spec: pointer.into(),
+                template,
+                is_built_in: false,
+                creator: Creator::Anyone,
+            });
         }
         !is_spec
     });
-    sites
+    locations
 }
 
 fn looks_like_pod_spec(value: &Value) -> bool {
@@ -56,12 +60,12 @@ fn looks_like_pod_spec(value: &Value) -> bool {
 }
 
 /// The first GPU request that lies in none of the sites, as a JSON pointer.
-pub fn gpu_request_outside(object: &Object, sites: &[Site], policy: &Policy) -> Option<String> {
+pub fn gpu_request_outside(object: &ManifestObject, locations: &[PodSpecLocation], policy: &Policy) -> Option<String> {
     let is_gpu = |(name, amount): (&String, &Value)| {
         is_gpu_resource(name, policy)
             && quantity::count(&amount.as_str().map_or_else(|| amount.to_string(), str::to_owned)) > 0
     };
-    let mut sites = sites.iter().peekable();
+    let mut locations = locations.iter().peekable();
     let mut found = None;
     walk(object, &mut |pointer, value| {
         let is_request = pointer.ends_with("/limits") || pointer.ends_with("/requests");
@@ -69,13 +73,13 @@ pub fn gpu_request_outside(object: &Object, sites: &[Site], policy: &Policy) -> 
             found.get_or_insert_with(|| pointer.to_owned());
         }
         // Sites were found by the same walk, so they come in order.
-        sites.next_if(|site| site.spec == pointer).is_none()
+        locations.next_if(|location| location.spec == pointer).is_none()
     });
     found
 }
 
 /// Visits mappings, from the top, for as long as `visit` says to go deeper.
-fn walk(object: &Object, visit: &mut impl FnMut(&str, &Value) -> bool) {
+fn walk(object: &ManifestObject, visit: &mut impl FnMut(&str, &Value) -> bool) {
     fn descend(pointer: &mut PointerBuf, value: &Value, visit: &mut impl FnMut(&str, &Value) -> bool) {
         let is_skipped = |name: &str, pointer: &PointerBuf| pointer.is_root() && matches!(name, "metadata" | "status");
         match value {
@@ -103,13 +107,13 @@ fn walk(object: &Object, visit: &mut impl FnMut(&str, &Value) -> bool) {
     }
 }
 
-impl Site {
-    pub fn pod<'a>(&self, object: &'a Value) -> Result<Pod<'a>, Fault> {
+impl PodSpecLocation {
+    pub fn pod<'a>(&self, object: &'a Value) -> Result<Pod<'a>, FieldError> {
         let metadata = match &self.template {
-            Some(template) => Fault::decode_at(object, &format!("{template}/metadata"))?,
+            Some(template) => FieldError::decode_at(object, &format!("{template}/metadata"))?,
             None => Default::default(),
         };
-        Ok(Pod { metadata, spec: Fault::decode_at(object, &self.spec)?, ..Pod::default() })
+        Ok(Pod { metadata, spec: FieldError::decode_at(object, &self.spec)?, ..Pod::default() })
     }
 
     /// A pointer from the pod as one from the object. Metadata that has no place has no pointer.

@@ -26,9 +26,9 @@ pub struct Tree {
 }
 
 /// How many bytes anchors and aliases may still copy. A few lines of them can stand for gigabytes.
-pub struct Budget(usize);
+pub struct AliasBudget(usize);
 
-impl Budget {
+impl AliasBudget {
     pub fn for_text(text: &str) -> Self {
         Self(text.len().saturating_mul(64).saturating_add(64 << 20))
     }
@@ -37,17 +37,22 @@ impl Budget {
         self.0 = self
             .0
             .checked_sub(tree.bytes)
-            .ok_or_else(|| fault(line, "aliases repeat too much; write the values out"))?;
+            .ok_or_else(|| syntax_error(line, "aliases repeat too much; write the values out"))?;
         Ok(tree.clone())
     }
 }
 
-pub fn read(text: &str, lines_before: u32, budget: &mut Budget, documents: &mut Vec<Tree>) -> Result<(), SyntaxError> {
+pub fn read(
+    text: &str,
+    lines_before: u32,
+    budget: &mut AliasBudget,
+    documents: &mut Vec<Tree>,
+) -> Result<(), SyntaxError> {
     if text.trim().is_empty() {
         return Ok(());
     }
     let parser = Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false });
-    let mut reader = Reader { parser, lines_before, budget, anchors: HashMap::new() };
+    let mut reader = TreeBuilder { parser, lines_before, budget, anchors: HashMap::new() };
     loop {
         match reader.next()? {
             (Event::StreamEnd { .. }, _) => return Ok(()),
@@ -59,26 +64,28 @@ pub fn read(text: &str, lines_before: u32, budget: &mut Budget, documents: &mut 
     }
 }
 
-struct Reader<'t, 'b> {
+struct TreeBuilder<'t, 'b> {
     parser: Parser<'t, StrInput<'t>>,
     lines_before: u32,
-    budget: &'b mut Budget,
+    budget: &'b mut AliasBudget,
     anchors: HashMap<usize, Tree>,
 }
 
-impl<'t> Reader<'t, '_> {
+impl<'t> TreeBuilder<'t, '_> {
     fn next(&mut self) -> Result<(Event<'t>, u32), SyntaxError> {
         let line = |line: usize| self.lines_before + line as u32;
         match self.parser.next_event() {
             Some(Ok((event, Span { start, .. }))) => Ok((event, line(start.line()))),
-            Some(Err(error)) => Err(fault(line(error.marker().line()), format!("not valid YAML: {}", error.info()))),
-            None => Err(fault(line(1), "not valid YAML: it ends too early")),
+            Some(Err(error)) => {
+                Err(syntax_error(line(error.marker().line()), format!("not valid YAML: {}", error.info())))
+            }
+            None => Err(syntax_error(line(1), "not valid YAML: it ends too early")),
         }
     }
 
     fn node(&mut self, event: Event<'t>, line: u32, depth: usize) -> Result<Tree, SyntaxError> {
         let anchor = event.anchor_id();
-        let too_deep = || fault(line, format!("nested more than {DEEPEST} levels deep"));
+        let too_deep = || syntax_error(line, format!("nested more than {DEEPEST} levels deep"));
         if depth > DEEPEST {
             return Err(too_deep());
         }
@@ -91,7 +98,7 @@ impl<'t> Reader<'t, '_> {
             Event::MappingStart { .. } => self.mapping(line, depth)?,
             Event::Alias { anchor_id, .. } => {
                 let target =
-                    self.anchors.get(&anchor_id).ok_or_else(|| fault(line, "an alias inside its own anchor"))?;
+                    self.anchors.get(&anchor_id).ok_or_else(|| syntax_error(line, "an alias inside its own anchor"))?;
                 if depth + target.depth > DEEPEST {
                     return Err(too_deep());
                 }
@@ -99,7 +106,7 @@ impl<'t> Reader<'t, '_> {
                 copy.lines.line = line;
                 copy
             }
-            _ => return Err(fault(line, "not valid YAML: a value is missing")),
+            _ => return Err(syntax_error(line, "not valid YAML: a value is missing")),
         };
         if let Some(anchor) = anchor {
             self.anchors.insert(anchor, self.budget.copy(&tree, line)?);
@@ -141,8 +148,13 @@ impl<'t> Reader<'t, '_> {
             let key = match self.node(event, line, depth + 1)?.value {
                 Value::String(key) => key,
                 key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
-                Value::Null => return Err(fault(line, "a key is empty or null")),
-                _ => return Err(fault(line, "a key must be text; if this is a template's {{ ... }}, render it first")),
+                Value::Null => return Err(syntax_error(line, "a key is empty or null")),
+                _ => {
+                    return Err(syntax_error(
+                        line,
+                        "a key must be text; if this is a template's {{ ... }}, render it first",
+                    ));
+                }
             };
             let (event, value_line) = self.next()?;
             let mut field = self.node(event, value_line, depth + 1)?;
@@ -172,11 +184,11 @@ fn merge(
             lines.adopt(source_lines);
             Ok(())
         }
-        Value::Array(sources) => {
-            let sources = sources.into_iter().zip(source_lines.into_items());
-            sources.rev().try_for_each(|(source, source_lines)| merge(fields, lines, source, source_lines))
+        Value::Array(variable_sources) => {
+            let variable_sources = variable_sources.into_iter().zip(source_lines.into_items());
+            variable_sources.rev().try_for_each(|(source, source_lines)| merge(fields, lines, source, source_lines))
         }
-        _ => Err(fault(source_lines.line, "<< merges a mapping, or a list of mappings")),
+        _ => Err(syntax_error(source_lines.line, "<< merges a mapping, or a list of mappings")),
     }
 }
 
@@ -191,6 +203,6 @@ impl Tree {
     }
 }
 
-fn fault(line: u32, cause: impl Into<String>) -> SyntaxError {
+fn syntax_error(line: u32, cause: impl Into<String>) -> SyntaxError {
     SyntaxError { line, cause: cause.into() }
 }

@@ -42,7 +42,7 @@ impl TryFrom<String> for Check {
 }
 
 impl Check {
-    pub(super) fn unknown() -> String {
+    pub fn unknown() -> String {
         let ids: Vec<_> = Self::VARIANTS.iter().map(|check| check.id()).collect();
         format!("unknown check; the valid ones are {}", ids.join(", "))
     }

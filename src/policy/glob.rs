@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-pub(super) const LONGEST_GLOB: usize = 512;
+pub const LONGEST_GLOB: usize = 512;
 
 /// A pattern in which `*` stands for any text, `/` included, and `?` for one character.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -5,11 +5,11 @@ mod crd;
 mod glob;
 mod namespace;
 mod read;
+mod schema;
 mod spec;
 
 pub use check::{Check, CheckAction};
 pub use crd::{GpuPolicy, crd};
-pub use glob::Glob;
 pub use namespace::{Assignment, DEFAULT_POLICY, EXCLUDED_NAMESPACES, MODE_LABEL, Mode, POLICY_LABEL, REGISTRATION};
 pub use read::{API_VERSION, KIND};
-pub use spec::{Effect, Exemption, Policy, PolicyTaint, Vendor};
+pub use spec::{ContainerMatcher, Policy, PolicyTaint, Vendor};

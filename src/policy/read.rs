@@ -5,16 +5,13 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::glob::{Glob, LONGEST_GLOB};
-use super::spec::{Exemption, LONGEST_LIST, Policy};
-use crate::fault::Fault;
-use crate::pod::names;
+use super::schema::EMPTY_EXEMPTION;
+use super::spec::{ContainerMatcher, LONGEST_LIST, Policy};
+use crate::k8s::{FieldError, names};
 use crate::text::Quoted;
 
 pub const KIND: &str = "GpuPolicy";
 pub const API_VERSION: &str = "gpuveil.io/v1alpha1";
-pub(super) const EMPTY_EXEMPTION: &str =
-    "an empty entry would exempt every container; give podLabels, containers or images";
-
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Document {
@@ -30,19 +27,19 @@ struct Document {
 
 impl Policy {
     /// Reads a whole GpuPolicy object, as a person wrote it.
-    pub fn from_object(object: &Value) -> Result<Self, Fault> {
-        let document: Document = Fault::decode(&without_nulls(object))?;
+    pub fn from_object(object: &Value) -> Result<Self, FieldError> {
+        let document: Document = FieldError::decode(&without_nulls(object))?;
         require(document.kind == KIND, "/kind", || format!("expected {KIND}, found {}", Quoted(&document.kind)))?;
         require(document.api_version == API_VERSION, "/apiVersion", || {
             format!("expected {API_VERSION}, found {}", Quoted(&document.api_version))
         })?;
-        document.spec.validate().map_err(|fault| fault.under("/spec"))?;
+        document.spec.validate().map_err(|error| error.under("/spec"))?;
         Ok(document.spec)
     }
 
     /// Reads a spec that the API server stored. A field that this release lacks is skipped, so that an
     /// old replica keeps working during an upgrade. Deeper ones are not: they may narrow an exemption.
-    pub fn from_stored(mut spec: Value) -> Result<Self, Fault> {
+    pub fn from_stored(mut spec: Value) -> Result<Self, FieldError> {
         let known = serde_json::json!(Self::default());
         if let Some(fields) = spec.as_object_mut() {
             fields.retain(|field, _| known.get(field).is_some());
@@ -50,7 +47,7 @@ impl Policy {
         Self::from_object(&serde_json::json!({"apiVersion": API_VERSION, "kind": KIND, "spec": spec}))
     }
 
-    fn validate(&self) -> Result<(), Fault> {
+    fn validate(&self) -> Result<(), FieldError> {
         let class = &self.runtime_class_name;
         require(class.is_empty() || names::is_object_name(class), "/runtimeClassName", || {
             format!("{} is no RuntimeClass name: use lower-case letters, digits, '-' and '.'", Quoted(class))
@@ -73,7 +70,7 @@ impl Policy {
     }
 }
 
-fn validate_exemption(entry: &Exemption) -> Result<(), Fault> {
+fn validate_exemption(entry: &ContainerMatcher) -> Result<(), FieldError> {
     let sizes = [
         ("/podLabels", entry.pod_labels.as_ref().map(|labels| labels.len())),
         ("/containers", entry.containers.as_ref().map(Vec::len)),
@@ -89,22 +86,22 @@ fn validate_exemption(entry: &Exemption) -> Result<(), Fault> {
     each(entry.images.as_deref().unwrap_or_default(), "/images", validate_glob)
 }
 
-fn validate_glob(glob: &Glob) -> Result<(), Fault> {
+fn validate_glob(glob: &Glob) -> Result<(), FieldError> {
     require((1..=LONGEST_GLOB).contains(&glob.as_str().chars().count()), "", || {
         format!("a pattern has 1 to {LONGEST_GLOB} characters")
     })
 }
 
-fn each<T>(items: &[T], at: &str, validate: impl Fn(&T) -> Result<(), Fault>) -> Result<(), Fault> {
+fn each<T>(items: &[T], at: &str, validate: impl Fn(&T) -> Result<(), FieldError>) -> Result<(), FieldError> {
     require(items.len() <= LONGEST_LIST, at, || format!("give at most {LONGEST_LIST} items"))?;
     items
         .iter()
         .enumerate()
-        .try_for_each(|(index, item)| validate(item).map_err(|fault| fault.under(&format!("{at}/{index}"))))
+        .try_for_each(|(index, item)| validate(item).map_err(|error| error.under(&format!("{at}/{index}"))))
 }
 
-fn require(holds: bool, at: &str, cause: impl FnOnce() -> String) -> Result<(), Fault> {
-    if holds { Ok(()) } else { Err(Fault { pointer: at.into(), cause: cause() }) }
+fn require(holds: bool, at: &str, cause: impl FnOnce() -> String) -> Result<(), FieldError> {
+    if holds { Ok(()) } else { Err(FieldError { pointer: at.into(), cause: cause() }) }
 }
 
 /// The API server takes a null field for an absent one.

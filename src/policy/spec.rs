@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
 use super::check::{Check, CheckAction};
-use super::crd::schema;
 use super::glob::Glob;
-use crate::pod::{Pairs, Taint, Toleration};
+use super::schema;
+use crate::k8s::{Pairs, Taint, Toleration};
 
-pub(super) const LONGEST_LIST: usize = 128;
+pub const LONGEST_LIST: usize = 128;
 
 static BUILT_IN: LazyLock<Policy> = LazyLock::new(|| {
     #[derive(Deserialize)]
@@ -57,13 +57,13 @@ pub struct Policy {
     /// Containers that may use every GPU of their node without a request.
     #[serde(default = "default::allow_unrequested")]
     #[schemars(length(max = LONGEST_LIST))]
-    pub allow_unrequested: Vec<Exemption>,
+    pub allow_unrequested: Vec<ContainerMatcher>,
 
     /// Containers that may keep NVIDIA_VISIBLE_DEVICES=none, which loads the driver's libraries. On some
     /// nodes it also gives them devices.
     #[serde(default = "default::allow_driver_libraries")]
     #[schemars(length(max = LONGEST_LIST))]
-    pub allow_driver_libraries: Vec<Exemption>,
+    pub allow_driver_libraries: Vec<ContainerMatcher>,
 
     /// What to do about a check, by its id: Deny, Warn or Ignore. Other checks keep their default.
     #[serde(default = "default::actions")]
@@ -88,8 +88,8 @@ mod default {
         set_cuda_visible_devices: bool,
         extra_resources: Vec<Glob>,
         extra_device_classes: Vec<Glob>,
-        allow_unrequested: Vec<Exemption>,
-        allow_driver_libraries: Vec<Exemption>,
+        allow_unrequested: Vec<ContainerMatcher>,
+        allow_driver_libraries: Vec<ContainerMatcher>,
         actions: BTreeMap<Check, CheckAction>
     );
 }
@@ -201,7 +201,7 @@ pub enum Vendor {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "a mapping")]
 #[schemars(transform = schema::refuse_unknown_fields, transform = schema::refuse_empty_exemption)]
-pub struct Exemption {
+pub struct ContainerMatcher {
     /// Labels that the pod must have, all of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "BTreeMap<String, String>", extend("minProperties" = 1, "maxProperties" = LONGEST_LIST))]
@@ -218,7 +218,7 @@ pub struct Exemption {
     pub images: Option<Vec<Glob>>,
 }
 
-impl Exemption {
+impl ContainerMatcher {
     pub fn matches_labels(&self, labels: &Pairs) -> bool {
         self.pod_labels.iter().flatten().all(|(key, value)| labels.get(key) == Some(value))
     }

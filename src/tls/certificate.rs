@@ -30,7 +30,7 @@ impl Certificate {
     }
 
     /// Whether this PEM text is its private key.
-    pub(super) fn has_key(&self, key: &str) -> bool {
+    pub fn has_key(&self, key: &str) -> bool {
         let compare = || {
             let block = Pem::iter_from_buffer(self.pem.as_bytes()).next()?.ok()?;
             Some(block.parse_x509().ok()?.public_key().raw == KeyPair::from_pem(key).ok()?.subject_public_key_info())

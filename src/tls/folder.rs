@@ -6,26 +6,28 @@ use std::time::Duration;
 use axum_server::tls_rustls::RustlsConfig;
 use tracing::{info, warn};
 
-use super::{Certificate, Error, Validity};
+use super::certificate::Certificate;
+use super::error::TlsError;
+use super::validity::Validity;
 
 /// A Secret volume changes by swapping a link, which file events miss. So the contents are compared.
 const POLL: Duration = Duration::from_secs(1);
 
 type Pair = (Vec<u8>, Vec<u8>);
 
-pub async fn from_folder(folder: PathBuf, validity: Validity) -> Result<RustlsConfig, Error> {
+pub async fn tls_from_folder(folder: PathBuf, validity: Validity) -> Result<RustlsConfig, TlsError> {
     let pair = read(&folder).await?;
     let config = RustlsConfig::from_pem(pair.0.clone(), pair.1.clone())
         .await
-        .map_err(|error| Error::Decode(folder.clone(), error))?;
+        .map_err(|error| TlsError::Decode(folder.clone(), error))?;
     record(&pair.0, &validity);
     tokio::spawn(reload(folder, pair, config.clone(), validity));
     Ok(config)
 }
 
-async fn read(folder: &Path) -> Result<Pair, Error> {
+async fn read(folder: &Path) -> Result<Pair, TlsError> {
     let file =
-        async |name| tokio::fs::read(folder.join(name)).await.map_err(|error| Error::Read(folder.join(name), error));
+        async |name| tokio::fs::read(folder.join(name)).await.map_err(|error| TlsError::Read(folder.join(name), error));
     Ok((file("tls.crt").await?, file("tls.key").await?))
 }
 

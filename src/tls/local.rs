@@ -5,7 +5,9 @@ use std::net::IpAddr;
 use axum_server::tls_rustls::RustlsConfig;
 use time::{Duration, OffsetDateTime};
 
-use super::{Error, Validity, issue};
+use super::error::TlsError;
+use super::issue;
+use super::validity::Validity;
 
 pub struct LocalCertificate {
     pub config: RustlsConfig,
@@ -14,13 +16,14 @@ pub struct LocalCertificate {
 }
 
 impl LocalCertificate {
-    pub async fn new(address: IpAddr, validity: &Validity) -> Result<Self, Error> {
+    pub async fn new(address: IpAddr, validity: &Validity) -> Result<Self, TlsError> {
         let names = ["localhost", "127.0.0.1", "::1", &address.to_string()].map(String::from);
         let now = OffsetDateTime::now_utc();
         let until = now + Duration::days(365);
         let issued = issue::server(names.into(), None, now, until)?;
-        let config =
-            RustlsConfig::from_pem(issued.certificate.clone().into(), issued.key.into()).await.map_err(Error::Load)?;
+        let config = RustlsConfig::from_pem(issued.certificate.clone().into(), issued.key.into())
+            .await
+            .map_err(TlsError::Load)?;
         validity.set_serving(now..until);
         Ok(Self { config, pem: issued.certificate })
     }

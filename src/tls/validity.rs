@@ -35,11 +35,11 @@ impl Validity {
         expiry.is_some_and(|expiry| expiry.get() > OffsetDateTime::now_utc().unix_timestamp())
     }
 
-    pub(super) fn set_serving(&self, life: Range<OffsetDateTime>) {
+    pub fn set_serving(&self, life: Range<OffsetDateTime>) {
         self.set(SERVING, life);
     }
 
-    pub(super) fn set_authority(&self, life: Range<OffsetDateTime>) {
+    pub fn set_authority(&self, life: Range<OffsetDateTime>) {
         self.set("ca", life);
     }
 

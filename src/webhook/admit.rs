@@ -1,97 +1,105 @@
 //! From the body of a review to the body of its answer.
 
-use super::metrics::Outcome;
-use super::request::{Malformed, Request, Topic, Unread, Workload};
-use super::response::{Response, Treatment};
-use super::{Path, Webhook, log};
-use crate::engine::{self, Creator, Occasion, Question, RawPod, Scope, Verdict};
-use crate::pod::{Metadata, Pod};
+use super::endpoint::Endpoint;
+use super::log;
+use super::metrics::ReviewOutcome;
+use super::request::{AdmissionRequest, Malformed, RequestKind, Unread, WorkloadView};
+use super::response::{AdmissionResponse, ResponseMode};
+use super::state::Webhook;
+use crate::gpu::{Creator, Input, Operation, Scope};
+use crate::k8s::{Metadata, Pod};
 use crate::policy::Mode;
+use crate::rules::{RawPod, Verdict, carry_over};
 
-pub type Admission = (Outcome, Vec<u8>);
+pub type Admission = (ReviewOutcome, Vec<u8>);
 
 impl Webhook {
-    pub(super) async fn admit(&self, path: Path, body: &str) -> Result<Admission, Malformed> {
+    pub async fn admit(&self, endpoint: Endpoint, body: &str) -> Result<Admission, Malformed> {
         // Nearly every review is of a pod, so that is tried first, in one pass.
-        let outcome = match Request::<Pod>::parse(body) {
-            Ok(request) => self.admit_request(path, &request, body).await,
+        let outcome = match AdmissionRequest::<Pod>::parse(body) {
+            Ok(request) => self.admit_request(endpoint, &request, body).await,
             Err(malformed) => Err(malformed),
         };
-        outcome.or_else(|Malformed(cause)| Ok(unreadable(path, &Request::parse(body)?, &cause)))
+        outcome.or_else(|Malformed(cause)| Ok(unreadable(endpoint, &AdmissionRequest::parse(body)?, &cause)))
     }
 
     async fn admit_request(
         &self,
-        path: Path,
-        request: &Request<'_, Pod<'_>>,
+        endpoint: Endpoint,
+        request: &AdmissionRequest<'_, Pod<'_>>,
         body: &str,
     ) -> Result<Admission, Malformed> {
         let (pod, old) = (&*request.object, &*request.old_object);
-        let occasion = match (request.topic(), path) {
-            (Topic::NewPod, _) => Occasion::Create(Creator::identify(&request.user_info.username, pod)),
-            (Topic::EphemeralContainers, _) => Occasion::Debug { old },
-            (Topic::PodUpdate, Path::Validate | Path::Audit) => Occasion::Update { old },
-            (Topic::PodUpdate, Path::Mutate) => {
-                let raw = Request::<RawPod>::parse(body)?;
-                let patch = engine::carry_over(&raw.object, &raw.old_object);
+        let operation = match (request.request_kind(), endpoint) {
+            (RequestKind::NewPod, _) => Operation::Create(Creator::identify(&request.user_info.username, pod)),
+            (RequestKind::EphemeralContainers, _) => Operation::Debug { old },
+            (RequestKind::PodUpdate, Endpoint::Validate | Endpoint::Audit) => Operation::Update { old },
+            (RequestKind::PodUpdate, Endpoint::Mutate) => {
+                let raw = AdmissionRequest::<RawPod>::parse(body)?;
+                let patch = carry_over(&raw.object, &raw.old_object);
                 return Ok(self.conclude(
-                    path,
+                    endpoint,
                     request,
                     &pod.metadata,
                     &Verdict { patch, findings: Vec::new() },
-                    Treatment::Patch,
+                    ResponseMode::Patch,
                 ));
             }
-            (Topic::Template, Path::Audit) => return Ok(self.admit_template(&Request::parse(body)?).await),
-            (Topic::Template | Topic::Other, _) => {
-                return Ok((Outcome::Ignored, Response::allow(&request.uid).to_json()));
+            (RequestKind::Template, Endpoint::Audit) => {
+                return Ok(self.admit_template(&AdmissionRequest::parse(body)?).await);
+            }
+            (RequestKind::Template | RequestKind::Other, _) => {
+                return Ok((ReviewOutcome::Ignored, AdmissionResponse::allow(&request.uid).to_json()));
             }
         };
-        let (scope, mode, treatment) = match path {
-            Path::Mutate => (Scope::Changes, Mode::Enforce, Treatment::Patch),
-            Path::Validate => (Scope::Checks, Mode::Enforce, Treatment::Decide),
-            Path::Audit => (Scope::Everything, Mode::Audit, Treatment::DryRun),
+        let (scope, mode, response_mode) = match endpoint {
+            Endpoint::Mutate => (Scope::Changes, Mode::Enforce, ResponseMode::Patch),
+            Endpoint::Validate => (Scope::Checks, Mode::Enforce, ResponseMode::Decide),
+            Endpoint::Audit => (Scope::Everything, Mode::Audit, ResponseMode::DryRun),
         };
-        let verdict = self.source.judge(&Question { pod, occasion, scope }, &request.namespace, &[mode]).await;
-        Ok(self.conclude(path, request, &pod.metadata, &verdict, treatment))
+        let verdict = self.evaluator.evaluate(&Input { pod, operation, scope }, &request.namespace, &[mode]).await;
+        Ok(self.conclude(endpoint, request, &pod.metadata, &verdict, response_mode))
     }
 
     /// Warnings about pods go to the controller that creates them, and never reach a workload's author.
-    async fn admit_template(&self, request: &Request<'_, Workload<'_>>) -> Admission {
-        let occasion = Occasion::Create(Creator::of_template(&request.kind.kind));
-        let question = Question { pod: request.object.template(), occasion, scope: Scope::Everything };
-        let verdict = self.source.judge(&question, &request.namespace, &[Mode::Audit, Mode::Enforce]).await;
-        let treatment = if self.source.enforces(&request.namespace) { Treatment::Forewarn } else { Treatment::DryRun };
-        self.conclude(Path::Audit, request, &request.object.metadata, &verdict, treatment)
+    async fn admit_template(&self, request: &AdmissionRequest<'_, WorkloadView<'_>>) -> Admission {
+        let operation = Operation::Create(Creator::of_template(&request.kind.kind));
+        let input = Input { pod: request.object.template(), operation, scope: Scope::Everything };
+        let verdict = self.evaluator.evaluate(&input, &request.namespace, &[Mode::Audit, Mode::Enforce]).await;
+        let response_mode =
+            if self.evaluator.enforces(&request.namespace) { ResponseMode::Forewarn } else { ResponseMode::DryRun };
+        self.conclude(Endpoint::Audit, request, &request.object.metadata, &verdict, response_mode)
     }
 
     fn conclude<T>(
         &self,
-        path: Path,
-        request: &Request<T>,
+        endpoint: Endpoint,
+        request: &AdmissionRequest<T>,
         metadata: &Metadata,
         verdict: &Verdict,
-        treatment: Treatment,
+        response_mode: ResponseMode,
     ) -> Admission {
-        let outcome = Outcome::of(verdict, treatment);
+        let outcome = ReviewOutcome::of(verdict, response_mode);
         // `/mutate` never denies. If the policy is missing, `/validate` says so next, and counts it once.
-        if treatment != Treatment::Patch || verdict.allowed() {
-            self.metrics.count_findings(path, request.topic(), &verdict.findings);
-            log::review(path, request, metadata, verdict, outcome);
+        if response_mode != ResponseMode::Patch || verdict.allowed() {
+            self.metrics.count_findings(endpoint, request.request_kind(), &verdict.findings);
+            log::review(endpoint, request, metadata, verdict, outcome);
         }
-        (outcome, Response::to_verdict(&request.uid, verdict, treatment).to_json())
+        (outcome, AdmissionResponse::to_verdict(&request.uid, verdict, response_mode).to_json())
     }
 }
 
 /// A sound review of an object that our view cannot hold. No API server sends a pod of the wrong shape,
 /// so this is a pod past our limits, which must not pass unchecked, or an object that is none of ours.
-fn unreadable(path: Path, request: &Request<Unread>, cause: &str) -> Admission {
-    let response = Response::allow(&request.uid);
+fn unreadable(endpoint: Endpoint, request: &AdmissionRequest<Unread>, cause: &str) -> Admission {
+    let response = AdmissionResponse::allow(&request.uid);
     let message = format!("gpuveil cannot read this pod: {cause}");
-    let (outcome, response) = match (request.topic(), path) {
-        (Topic::Other, _) | (_, Path::Mutate) | (Topic::Template, Path::Validate) => (Outcome::Ignored, response),
-        (_, Path::Validate) => (Outcome::Denied, response.deny(message)),
-        (_, Path::Audit) => (Outcome::WouldDeny, response.warn(format!("gpuveil would deny: {message}"))),
+    let (outcome, response) = match (request.request_kind(), endpoint) {
+        (RequestKind::Other, _) | (_, Endpoint::Mutate) | (RequestKind::Template, Endpoint::Validate) => {
+            (ReviewOutcome::Ignored, response)
+        }
+        (_, Endpoint::Validate) => (ReviewOutcome::Denied, response.deny(message)),
+        (_, Endpoint::Audit) => (ReviewOutcome::WouldDeny, response.warn(format!("gpuveil would deny: {message}"))),
     };
     (outcome, response.to_json())
 }

@@ -8,8 +8,6 @@ use http_body_util::BodyExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
-use super::Refusal;
-
 /// Objects are at most 3 MiB, but an update carries two, and escaping makes one `<` six bytes.
 const LARGEST: usize = 32 << 20;
 /// A body takes room only once this much of it has come. So an ordinary pod never waits, and a client that
@@ -19,7 +17,7 @@ const LARGEST_MEDIUM: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Two pools, so that large pods never queue behind huge ones.
-pub struct Intake {
+pub struct BodyLimiter {
     medium: Semaphore,
     huge: Semaphore,
 }
@@ -38,13 +36,13 @@ impl Received<'_> {
     }
 }
 
-impl Default for Intake {
+impl Default for BodyLimiter {
     fn default() -> Self {
         Self { medium: Semaphore::new(16 << 20), huge: Semaphore::new(2 * LARGEST) }
     }
 }
 
-impl Intake {
+impl BodyLimiter {
     pub async fn read(&self, mut body: Body) -> Result<Received<'_>, Refusal> {
         let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("the review is larger than {} MiB", LARGEST >> 20));
         let size = body.size_hint().exact().map_or(LARGEST, |length| usize::try_from(length).unwrap_or(usize::MAX));
@@ -82,3 +80,6 @@ impl Intake {
         Ok(())
     }
 }
+
+/// An HTTP error, for a request that gets no AdmissionReview back.
+pub type Refusal = (axum::http::StatusCode, String);

@@ -2,15 +2,21 @@
 
 use tracing::Level;
 
-use super::Path;
-use super::metrics::Outcome;
-use super::request::Request;
-use crate::engine::{Action, Verdict};
-use crate::pod::Metadata;
+use super::endpoint::Endpoint;
+use super::metrics::ReviewOutcome;
+use super::request::AdmissionRequest;
+use crate::k8s::Metadata;
+use crate::rules::{Action, Verdict};
 use crate::text::{clip, printable};
 
 /// Routine reviews are logged at the debug level only: in enforce mode nearly every pod is changed.
-pub fn review<T>(path: Path, request: &Request<T>, metadata: &Metadata, verdict: &Verdict, outcome: Outcome) {
+pub fn review<T>(
+    endpoint: Endpoint,
+    request: &AdmissionRequest<T>,
+    metadata: &Metadata,
+    verdict: &Verdict,
+    outcome: ReviewOutcome,
+) {
     let text = |text: &str| printable(&clip(text, 256)).into_owned();
     let rules = |action| {
         let findings = verdict.findings.iter().filter(|finding| finding.action == action);
@@ -20,7 +26,7 @@ pub fn review<T>(path: Path, request: &Request<T>, metadata: &Metadata, verdict:
         ($level:expr) => {
             tracing::event!(
                 $level,
-                path = <&str>::from(path),
+                path = <&str>::from(endpoint),
                 outcome = <&str>::from(outcome),
                 uid = text(&request.uid),
                 operation = text(&request.operation),
@@ -38,7 +44,8 @@ pub fn review<T>(path: Path, request: &Request<T>, metadata: &Metadata, verdict:
             )
         };
     }
-    if outcome == Outcome::WouldChange || verdict.findings.iter().any(|finding| finding.action != Action::Change) {
+    if outcome == ReviewOutcome::WouldChange || verdict.findings.iter().any(|finding| finding.action != Action::Change)
+    {
         at!(Level::INFO);
     } else {
         at!(Level::DEBUG);

@@ -9,16 +9,16 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Registry, Unit};
 use strum::{IntoStaticStr, VariantArray};
 
-use super::Path;
-use super::request::Topic;
-use super::response::Treatment;
-use crate::engine::{Finding, Verdict};
+use super::endpoint::Endpoint;
+use super::request::RequestKind;
+use super::response::ResponseMode;
+use crate::rules::{Finding, Verdict};
 
-type Labels<const N: usize> = [(&'static str, &'static str); N];
+type ReviewLabels<const N: usize> = [(&'static str, &'static str); N];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Outcome {
+pub enum ReviewOutcome {
     Allowed,
     Changed,
     Denied,
@@ -30,26 +30,26 @@ pub enum Outcome {
     Error,
 }
 
-impl Outcome {
-    pub fn of(verdict: &Verdict, treatment: Treatment) -> Self {
-        match (treatment, verdict.allowed(), verdict.patch.is_empty()) {
-            (Treatment::Patch, _, false) => Self::Changed,
-            (Treatment::Decide, false, _) => Self::Denied,
-            (Treatment::DryRun | Treatment::Forewarn, false, _) => Self::WouldDeny,
-            (Treatment::DryRun, true, false) => Self::WouldChange,
+impl ReviewOutcome {
+    pub fn of(verdict: &Verdict, response_mode: ResponseMode) -> Self {
+        match (response_mode, verdict.allowed(), verdict.patch.is_empty()) {
+            (ResponseMode::Patch, _, false) => Self::Changed,
+            (ResponseMode::Decide, false, _) => Self::Denied,
+            (ResponseMode::DryRun | ResponseMode::Forewarn, false, _) => Self::WouldDeny,
+            (ResponseMode::DryRun, true, false) => Self::WouldChange,
             _ => Self::Allowed,
         }
     }
 }
 
-pub struct Metrics {
+pub struct ReviewMetrics {
     pub ready: Gauge,
-    reviews: Family<Labels<2>, Counter>,
-    durations: Family<Labels<1>, Histogram>,
-    findings: Family<Labels<4>, Counter>,
+    reviews: Family<ReviewLabels<2>, Counter>,
+    durations: Family<ReviewLabels<1>, Histogram>,
+    findings: Family<ReviewLabels<4>, Counter>,
 }
 
-impl Metrics {
+impl ReviewMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self {
             ready: Gauge::default(),
@@ -76,23 +76,23 @@ impl Metrics {
             metrics.findings.clone(),
         );
         // A series that starts at zero lets an alert see the first error or denial.
-        let errors = Path::VARIANTS.iter().map(|&path| (path, Outcome::Error));
-        for (path, outcome) in errors.chain([(Path::Validate, Outcome::Denied)]) {
-            metrics.reviews.get_or_create_owned(&[("path", path.into()), ("outcome", outcome.into())]);
+        let errors = Endpoint::VARIANTS.iter().map(|&endpoint| (endpoint, ReviewOutcome::Error));
+        for (endpoint, outcome) in errors.chain([(Endpoint::Validate, ReviewOutcome::Denied)]) {
+            metrics.reviews.get_or_create_owned(&[("path", endpoint.into()), ("outcome", outcome.into())]);
         }
         metrics
     }
 
-    pub fn count_review(&self, path: Path, outcome: Outcome, duration: Duration) {
-        self.reviews.get_or_create(&[("path", path.into()), ("outcome", outcome.into())]).inc();
-        self.durations.get_or_create(&[("path", path.into())]).observe(duration.as_secs_f64());
+    pub fn count_review(&self, endpoint: Endpoint, outcome: ReviewOutcome, duration: Duration) {
+        self.reviews.get_or_create(&[("path", endpoint.into()), ("outcome", outcome.into())]).inc();
+        self.durations.get_or_create(&[("path", endpoint.into())]).observe(duration.as_secs_f64());
     }
 
-    pub fn count_findings(&self, path: Path, topic: Topic, findings: &[Finding]) {
-        let object = if topic == Topic::Template { "template" } else { "pod" };
+    pub fn count_findings(&self, endpoint: Endpoint, request_kind: RequestKind, findings: &[Finding]) {
+        let object = if request_kind == RequestKind::Template { "template" } else { "pod" };
         for finding in findings {
             let labels = [
-                ("path", path.into()),
+                ("path", endpoint.into()),
                 ("object", object),
                 ("rule", finding.rule.id()),
                 ("action", finding.action.into()),

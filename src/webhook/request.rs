@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::pod::{Metadata, Object, Pod, Text, within_allowance, workload};
+use crate::k8s::{Mapping, Metadata, Pod, Text, with_item_limit, workload};
 use crate::text::{Quoted, clip, printable};
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
@@ -10,36 +10,36 @@ pub const KIND: &str = "AdmissionReview";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, T: Deserialize<'de> + Default"))]
-struct Review<'a, T> {
+struct RequestReview<'a, T> {
     api_version: Text<'a>,
     kind: Text<'a>,
-    request: Object<Request<'a, T>>,
+    request: Mapping<AdmissionRequest<'a, T>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, T: Deserialize<'de> + Default"))]
-pub struct Request<'a, T> {
+pub struct AdmissionRequest<'a, T> {
     pub uid: Text<'a>,
-    pub kind: Object<Kind<'a>>,
+    pub kind: Mapping<GroupKind<'a>>,
     pub sub_resource: Text<'a>,
     pub namespace: Text<'a>,
     pub operation: Text<'a>,
-    pub user_info: Object<User<'a>>,
+    pub user_info: Mapping<UserInfo<'a>>,
     pub dry_run: Text<'a>,
-    pub object: Object<T>,
-    pub old_object: Object<T>,
+    pub object: Mapping<T>,
+    pub old_object: Mapping<T>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Kind<'a> {
+pub struct GroupKind<'a> {
     group: Text<'a>,
     pub kind: Text<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct User<'a> {
+pub struct UserInfo<'a> {
     pub username: Text<'a>,
 }
 
@@ -48,7 +48,7 @@ pub struct Malformed(pub String);
 
 /// What a request is about.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Topic {
+pub enum RequestKind {
     NewPod,
     PodUpdate,
     EphemeralContainers,
@@ -57,11 +57,11 @@ pub enum Topic {
     Other,
 }
 
-impl<'a, T: Deserialize<'a> + Default> Request<'a, T> {
+impl<'a, T: Deserialize<'a> + Default> AdmissionRequest<'a, T> {
     /// `T` is how to read the request's objects.
     pub fn parse(body: &'a str) -> Result<Self, Malformed> {
         let refuse = |cause: String| Malformed(printable(&clip(&cause, 256)).into_owned());
-        let review = within_allowance(|| serde_json::from_str::<Object<Review<T>>>(body));
+        let review = with_item_limit(|| serde_json::from_str::<Mapping<RequestReview<T>>>(body));
         let review = review.map_err(|error| refuse(error.to_string()))?.into_inner();
         if review.kind != KIND || review.api_version != API_VERSION {
             let (kind, version) = (Quoted(&review.kind), Quoted(&review.api_version));
@@ -76,15 +76,15 @@ impl<'a, T: Deserialize<'a> + Default> Request<'a, T> {
     }
 }
 
-impl<T> Request<'_, T> {
-    pub fn topic(&self) -> Topic {
+impl<T> AdmissionRequest<'_, T> {
+    pub fn request_kind(&self) -> RequestKind {
         let template = workload::template_pointer(&self.kind.group, &self.kind.kind);
         match (template, &*self.operation, &*self.sub_resource) {
-            (Some(""), "CREATE", "") => Topic::NewPod,
-            (Some(""), "UPDATE", "ephemeralcontainers") => Topic::EphemeralContainers,
-            (Some(""), "UPDATE", _) => Topic::PodUpdate,
-            (Some(_), "CREATE" | "UPDATE", "") => Topic::Template,
-            _ => Topic::Other,
+            (Some(""), "CREATE", "") => RequestKind::NewPod,
+            (Some(""), "UPDATE", "ephemeralcontainers") => RequestKind::EphemeralContainers,
+            (Some(""), "UPDATE", _) => RequestKind::PodUpdate,
+            (Some(_), "CREATE" | "UPDATE", "") => RequestKind::Template,
+            _ => RequestKind::Other,
         }
     }
 }
@@ -96,19 +96,19 @@ pub struct Unread {}
 /// A built-in workload, or the Job in a CronJob.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Workload<'a> {
-    pub metadata: Object<Metadata<'a>>,
-    spec: Object<WorkloadSpec<'a>>,
+pub struct WorkloadView<'a> {
+    pub metadata: Mapping<Metadata<'a>>,
+    spec: Mapping<WorkloadSpec<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct WorkloadSpec<'a> {
-    template: Object<Pod<'a>>,
-    job_template: Option<Box<Workload<'a>>>,
+    template: Mapping<Pod<'a>>,
+    job_template: Option<Box<WorkloadView<'a>>>,
 }
 
-impl<'a> Workload<'a> {
+impl<'a> WorkloadView<'a> {
     pub fn template(&self) -> &Pod<'a> {
         self.spec.job_template.as_ref().map_or(&self.spec.template, |job| job.template())
     }

@@ -7,11 +7,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
 use super::request::{API_VERSION, KIND};
-use crate::engine::{Action, Verdict};
+use crate::rules::{Action, Verdict};
 
 /// What is done with a verdict.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Treatment {
+pub enum ResponseMode {
     /// Apply the patch, and never deny.
     Patch,
     /// Deny, and never patch.
@@ -24,19 +24,19 @@ pub enum Treatment {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Review<'a> {
+struct ResponseReview<'a> {
     api_version: &'static str,
     kind: &'static str,
-    response: &'a Response<'a>,
+    response: &'a AdmissionResponse<'a>,
 }
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Response<'a> {
+pub struct AdmissionResponse<'a> {
     uid: &'a str,
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status>,
+    status: Option<DenialStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
     patch_type: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,19 +49,19 @@ pub struct Response<'a> {
 
 /// With 422 and a list of causes, kubectl would print neither our message nor our name.
 #[derive(Serialize)]
-struct Status {
+struct DenialStatus {
     code: u16,
     reason: &'static str,
     message: String,
 }
 
-impl<'a> Response<'a> {
+impl<'a> AdmissionResponse<'a> {
     pub fn allow(uid: &'a str) -> Self {
         Self { uid, allowed: true, ..Self::default() }
     }
 
     pub fn deny(self, message: String) -> Self {
-        Self { allowed: false, status: Some(Status { code: 403, reason: "Forbidden", message }), ..self }
+        Self { allowed: false, status: Some(DenialStatus { code: 403, reason: "Forbidden", message }), ..self }
     }
 
     pub fn warn(mut self, warning: String) -> Self {
@@ -69,17 +69,17 @@ impl<'a> Response<'a> {
         self
     }
 
-    pub fn to_verdict(uid: &'a str, verdict: &Verdict, treatment: Treatment) -> Self {
+    pub fn to_verdict(uid: &'a str, verdict: &Verdict, response_mode: ResponseMode) -> Self {
         let mut response = Self::allow(uid);
         // Denials first: the API server drops the last warnings when there are too many.
         for action in [Action::Deny, Action::Warn, Action::Change] {
-            let (annotation, prefix) = match (treatment, action) {
-                (Treatment::Decide, Action::Deny) => ("denied", None),
-                (Treatment::DryRun, Action::Deny) => ("would-deny", Some("gpuveil would deny: ")),
-                (Treatment::Forewarn, Action::Deny) => ("would-deny", Some("gpuveil will deny its pods: ")),
-                (Treatment::DryRun, Action::Warn) => ("would-warn", Some("gpuveil would warn: ")),
+            let (annotation, prefix) = match (response_mode, action) {
+                (ResponseMode::Decide, Action::Deny) => ("denied", None),
+                (ResponseMode::DryRun, Action::Deny) => ("would-deny", Some("gpuveil would deny: ")),
+                (ResponseMode::Forewarn, Action::Deny) => ("would-deny", Some("gpuveil will deny its pods: ")),
+                (ResponseMode::DryRun, Action::Warn) => ("would-warn", Some("gpuveil would warn: ")),
                 (_, Action::Warn) => ("warned", Some("")),
-                (Treatment::DryRun, Action::Change) => ("would-change", Some("gpuveil would change: ")),
+                (ResponseMode::DryRun, Action::Change) => ("would-change", Some("gpuveil would change: ")),
                 _ => continue,
             };
             let messages: Vec<_> = verdict.messages(action).collect();
@@ -90,13 +90,13 @@ impl<'a> Response<'a> {
                 );
             }
         }
-        match treatment {
-            Treatment::Patch if !verdict.patch.is_empty() => Self {
+        match response_mode {
+            ResponseMode::Patch if !verdict.patch.is_empty() => Self {
                 patch_type: Some("JSONPatch"),
                 patch: Some(BASE64_STANDARD.encode(to_json(&verdict.patch))),
                 ..response
             },
-            Treatment::Decide if !verdict.allowed() => {
+            ResponseMode::Decide if !verdict.allowed() => {
                 response.deny(verdict.messages(Action::Deny).collect::<Vec<_>>().join("\n"))
             }
             _ => response,
@@ -104,7 +104,7 @@ impl<'a> Response<'a> {
     }
 
     pub fn to_json(&self) -> Vec<u8> {
-        to_json(&Review { api_version: API_VERSION, kind: KIND, response: self })
+        to_json(&ResponseReview { api_version: API_VERSION, kind: KIND, response: self })
     }
 }
 

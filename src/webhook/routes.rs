@@ -15,17 +15,20 @@ use tokio::runtime::Handle;
 use tokio::task::block_in_place;
 
 use super::admit::Admission;
-use super::metrics::Outcome;
+use super::body::Refusal;
+use super::endpoint::Endpoint;
+use super::metrics::ReviewOutcome;
 use super::request::Malformed;
-use super::{Path, Refusal, Webhook};
+use super::state::Webhook;
 
-type Shared = State<Arc<Webhook>>;
+type SharedWebhook = State<Arc<Webhook>>;
 
 /// For the TLS port.
 pub fn review_routes(webhook: &Arc<Webhook>) -> Router {
-    let add =
-        |router: Router<_>, &path: &Path| router.route(path.into(), post(move |state, body| review(state, path, body)));
-    Path::VARIANTS.iter().fold(probes(), add).with_state(Arc::clone(webhook))
+    let add = |router: Router<_>, &endpoint: &Endpoint| {
+        router.route(endpoint.into(), post(move |state, body| review(state, endpoint, body)))
+    };
+    Endpoint::VARIANTS.iter().fold(probes(), add).with_state(Arc::clone(webhook))
 }
 
 /// For the plain port.
@@ -34,7 +37,7 @@ pub fn admin_routes(webhook: &Arc<Webhook>) -> Router {
 }
 
 fn probes() -> Router<Arc<Webhook>> {
-    let ready = async |State(webhook): Shared| check_readiness(&webhook).map(|()| "ok\n").map_err(refuse);
+    let ready = async |State(webhook): SharedWebhook| check_readiness(&webhook).map(|()| "ok\n").map_err(refuse);
     Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready))
 }
 
@@ -46,35 +49,35 @@ fn check_readiness(webhook: &Webhook) -> Result<(), Refusal> {
 }
 
 fn check_caches(webhook: &Webhook) -> Result<(), Refusal> {
-    webhook.source.unreadiness().map_or(Ok(()), |cause| Err((StatusCode::SERVICE_UNAVAILABLE, cause)))
+    webhook.evaluator.unreadiness().map_or(Ok(()), |cause| Err((StatusCode::SERVICE_UNAVAILABLE, cause)))
 }
 
 fn refuse((status, cause): Refusal) -> Response {
     (status, cause + "\n").into_response()
 }
 
-async fn review(State(webhook): Shared, path: Path, body: Body) -> Response {
+async fn review(State(webhook): SharedWebhook, endpoint: Endpoint, body: Body) -> Response {
     let start = Instant::now();
-    let (outcome, mut response) = match read_and_admit(&webhook, path, body).await {
+    let (outcome, mut response) = match read_and_admit(&webhook, endpoint, body).await {
         Ok((outcome, json)) => (outcome, ([(CONTENT_TYPE, "application/json")], json).into_response()),
-        Err(refusal) => (Outcome::Error, refuse(refusal)),
+        Err(refusal) => (ReviewOutcome::Error, refuse(refusal)),
     };
-    webhook.metrics.count_review(path, outcome, start.elapsed());
-    webhook.departure.see_off(&mut response);
+    webhook.metrics.count_review(endpoint, outcome, start.elapsed());
+    webhook.drain.close_if_draining(&mut response);
     response
 }
 
-async fn read_and_admit(webhook: &Webhook, path: Path, body: Body) -> Result<Admission, Refusal> {
-    let body = webhook.intake.read(body).await?;
+async fn read_and_admit(webhook: &Webhook, endpoint: Endpoint, body: Body) -> Result<Admission, Refusal> {
+    let body = webhook.body_limiter.read(body).await?;
     check_caches(webhook)?;
     let malformed = |cause| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {cause}"));
     let text = str::from_utf8(&body.bytes).map_err(|error| malformed(error.to_string()))?;
-    let admit = webhook.admit(path, text);
+    let admit = webhook.admit(endpoint, text);
     let admission = if body.is_huge() { block_in_place(|| Handle::current().block_on(admit)) } else { admit.await };
     admission.map_err(|Malformed(cause)| malformed(cause))
 }
 
-async fn metrics(State(webhook): Shared) -> Response {
+async fn metrics(State(webhook): SharedWebhook) -> Response {
     webhook.metrics.ready.set(check_readiness(&webhook).is_ok().into());
     let mut text = String::new();
     match prometheus_client::encoding::text::encode(&mut text, &webhook.registry) {

@@ -18,7 +18,7 @@ const FIRST_REQUEST: Duration = IDLE;
 
 /// One thread answers many times more reviews than an API server can send. More would add the time to wake
 /// them to each, and on a large node their memory.
-pub fn runtime() -> io::Result<Runtime> {
+pub fn server_runtime() -> io::Result<Runtime> {
     Builder::new_multi_thread().worker_threads(1).enable_all().build()
 }
 

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use axum::Router;
 use axum::routing::post;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use gpuveil::tls::LocalCertificate;
+use gpuveil::LocalCertificate;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
@@ -61,7 +61,7 @@ fn register_later_webhook(cluster: &Installed, runtime: &Runtime) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     let certificate = runtime.block_on(LocalCertificate::new(address.ip(), &Default::default())).unwrap();
-    runtime.spawn(gpuveil::webhook::serve_tls(
+    runtime.spawn(gpuveil::serve_tls(
         listener,
         certificate.config,
         Router::new().route("/", post(mutate)),

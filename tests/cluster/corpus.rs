@@ -1,6 +1,5 @@
 //! `check` and the API server agree. `GPUVEIL_TEST_CORPUS` names a folder of more manifests to try.
 
-use gpuveil::manifest;
 use serde_json::{Value, json};
 
 use crate::common::cases::{bare_pod, cases, corpus_files, corpus_pods};
@@ -109,7 +108,7 @@ fn kubectl_reads_files_as_we_do_and_reads_our_output_back() {
         let objects = serde_json::Deserializer::from_str(&run.stdout).into_iter::<Value>().map(Result::unwrap);
         (run.status == 0).then(|| objects.map(without_metadata).collect::<Vec<_>>())
     };
-    let dialect = manifest::read_all(&["tests/cases/dialect.yaml".into()]).into_iter().map(Result::unwrap);
+    let dialect = gpuveil::read_manifests(&["tests/cases/dialect.yaml".into()]).into_iter().map(Result::unwrap);
     let (mut compared, mut unreadable) = (0, 0);
     for file in dialect.chain(corpus_files()) {
         let Some(theirs) = by_kubectl(&file.name, "") else {
@@ -119,7 +118,7 @@ fn kubectl_reads_files_as_we_do_and_reads_our_output_back() {
         };
         let ours: Vec<_> = file.objects().map(|object| without_metadata(object.unwrap().value.clone())).collect();
         assert_eq!(ours, theirs, "{}", file.name);
-        let written: Vec<_> = file.documents().map(|document| manifest::to_yaml(document).unwrap()).collect();
+        let written: Vec<_> = file.documents().map(|document| gpuveil::to_yaml(document).unwrap()).collect();
         assert_eq!(by_kubectl("-", &written.join("---\n")), Some(theirs), "{}", file.name);
         compared += 1;
     }

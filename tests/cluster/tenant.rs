@@ -118,7 +118,7 @@ fn not_by_editing_any_annotation_that_the_rules_read() {
     let mut fraction = pod("p", &[CPU_APP, "schedulerName: kai-scheduler"]);
     fraction["metadata"]["annotations"] = json!({"gpu-fraction": "0.5"});
     cluster.create("enforce", &fraction).ok();
-    let keys = gpuveil::engine::guarded_annotations().map(|pattern| match pattern.strip_suffix('*') {
+    let keys = gpuveil::guarded_annotations().map(|pattern| match pattern.strip_suffix('*') {
         Some(domain) if !domain.ends_with('/') => format!("{domain}/container.app"),
         _ => pattern.replace('*', "app"),
     });

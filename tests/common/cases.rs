@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use gpuveil::manifest;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -39,10 +38,10 @@ impl Case {
     }
 }
 
-pub fn corpus_files() -> Vec<manifest::File> {
+pub fn corpus_files() -> Vec<gpuveil::ManifestFile> {
     let folders: Vec<PathBuf> =
         ["examples".into()].into_iter().chain(std::env::var_os("GPUVEIL_TEST_CORPUS").map(Into::into)).collect();
-    manifest::read_all(&folders)
+    gpuveil::read_manifests(&folders)
         .into_iter()
         .map(Result::unwrap)
         .filter(|file| !file.name.ends_with("review.json"))
@@ -59,7 +58,7 @@ pub fn corpus_pods() -> Vec<(String, Value, bool)> {
     let mut found = Vec::new();
     for file in corpus_files() {
         for object in file.objects().map(Result::unwrap) {
-            for site in manifest::sites(&object) {
+            for site in gpuveil::pod_spec_locations(&object) {
                 let at = |pointer: Option<String>| {
                     pointer.and_then(|pointer| object.value.pointer(&pointer)).unwrap_or(&Value::Null)
                 };

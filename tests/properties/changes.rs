@@ -1,7 +1,7 @@
 //! What the patch does, and what it leaves alone.
 
-use gpuveil::engine::{self, Action, Scope, Verdict};
-use gpuveil::policy::Policy;
+use gpuveil::Policy;
+use gpuveil::{Action, Scope, Verdict};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -95,7 +95,7 @@ proptest! {
 
     #[test]
     fn the_patch_applies_and_a_second_pass_is_empty(pod in pods(), policy in policies()) {
-        prop_assert_eq!(judge(&admitted(&pod, &policy), None, Scope::Changes, &policy).patch, []);
+        prop_assert_eq!(evaluate(&admitted(&pod, &policy), None, Scope::Changes, &policy).patch, []);
     }
 
     #[test]
@@ -115,16 +115,16 @@ proptest! {
     #[test]
     fn a_dry_run_says_what_mutating_and_then_validating_does(pod in pods(), policy in policies()) {
         let messages = |verdict: Verdict| verdict.findings.into_iter().map(|finding| (finding.action, finding.message)).collect::<Vec<_>>();
-        let mutating = messages(judge(&pod, None, Scope::Changes, &policy));
+        let mutating = messages(evaluate(&pod, None, Scope::Changes, &policy));
         prop_assert!(mutating.iter().all(|(action, _)| *action != Action::Deny));
-        let enforced = [mutating, messages(judge(&admitted(&pod, &policy), None, Scope::Checks, &policy))].concat();
+        let enforced = [mutating, messages(evaluate(&admitted(&pod, &policy), None, Scope::Checks, &policy))].concat();
         prop_assert!(enforced.iter().all(|(_, message)| !message.contains(char::is_control)));
-        prop_assert_eq!(messages(judge(&pod, None, Scope::Everything, &policy)), enforced);
+        prop_assert_eq!(messages(evaluate(&pod, None, Scope::Everything, &policy)), enforced);
     }
 
     #[test]
     fn an_update_that_changes_nothing_finds_nothing(pod in pods(), policy in policies()) {
-        let verdict = judge(&pod, Some(&pod), Scope::Everything, &policy);
+        let verdict = evaluate(&pod, Some(&pod), Scope::Everything, &policy);
         prop_assert!(verdict.findings.is_empty() && verdict.patch.is_empty(), "{:?}", verdict);
     }
 
@@ -132,7 +132,7 @@ proptest! {
     fn the_carry_over_applies_to_any_update(new in pods(), old in pods()) {
         let carry_over = |new: &Value| {
             let [new, old] = [new, &old].map(Value::to_string);
-            engine::carry_over(&serde_json::from_str(&new).unwrap(), &serde_json::from_str(&old).unwrap())
+            gpuveil::carry_over(&serde_json::from_str(&new).unwrap(), &serde_json::from_str(&old).unwrap())
         };
         prop_assert_eq!(carry_over(&patched(&new, &json!(carry_over(&new)))), []);
     }
@@ -141,7 +141,7 @@ proptest! {
     fn any_text_survives_being_written_as_yaml(texts in vec("[-+.0-9_eExob:yYnNO~<=#&*!|>'\" \t\r\n\u{85}\u{2028}\u{feff}\u{7f}é]{0,6}", 20)) {
         let data: Value = texts.iter().map(|text| (text.clone(), json!([text, {"key": text}]))).collect();
         let object = json!({"apiVersion": "example/v1", "kind": "Texts", "data": data});
-        let read = gpuveil::manifest::decode("", gpuveil::manifest::to_yaml(&object).unwrap().as_bytes()).unwrap();
+        let read = gpuveil::decode_manifest("", gpuveil::to_yaml(&object).unwrap().as_bytes()).unwrap();
         prop_assert_eq!(read.documents().collect::<Vec<_>>(), [&object]);
     }
 }

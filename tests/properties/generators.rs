@@ -1,8 +1,8 @@
 //! Pods and policies for the properties, and short ways to judge them.
 
-use gpuveil::engine::{self, Creator, Facts, Occasion, Question, Scope, Verdict};
-use gpuveil::pod::Pod;
-use gpuveil::policy::Policy;
+use gpuveil::Pod;
+use gpuveil::Policy;
+use gpuveil::{Creator, Facts, Input, Operation, Scope, Verdict};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -103,14 +103,14 @@ pub fn policies() -> impl Strategy<Value = Policy> {
     )
 }
 
-pub fn judge(pod: &Value, old: Option<&Value>, scope: Scope, policy: &Policy) -> Verdict {
+pub fn evaluate(pod: &Value, old: Option<&Value>, scope: Scope, policy: &Policy) -> Verdict {
     let (pod, old) = (Pod::deserialize(pod).unwrap(), old.map(|old| Pod::deserialize(old).unwrap()));
-    let occasion = old.as_ref().map_or(Occasion::Create(Creator::Anyone), |old| Occasion::Update { old });
-    engine::judge(&Question { pod: &pod, occasion, scope }, policy, Facts::NONE)
+    let operation = old.as_ref().map_or(Operation::Create(Creator::Anyone), |old| Operation::Update { old });
+    gpuveil::evaluate(&Input { pod: &pod, operation, scope }, policy, Facts::NONE)
 }
 
 pub fn admitted(pod: &Value, policy: &Policy) -> Value {
-    patched(pod, &json!(judge(pod, None, Scope::Changes, policy).patch))
+    patched(pod, &json!(evaluate(pod, None, Scope::Changes, policy).patch))
 }
 
 pub fn config() -> ProptestConfig {

@@ -1,7 +1,7 @@
 //! A container goes without `void` only if Kubernetes would allocate it a GPU, or the policy lets it.
 
-use gpuveil::engine::{Action, Scope};
-use gpuveil::policy::Policy;
+use gpuveil::Policy;
+use gpuveil::{Action, Scope};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::common::pods::{NVD, containers, policy, values};
 use crate::common::quantities::{Quantity, quantity};
-use crate::generators::{admitted, config, judge};
+use crate::generators::{admitted, config, evaluate};
 
 const PLUGINS: [&str; 3] = ["nvidia.com/gpu", "nvidia.com/mig-1g.5gb", "tencent.com/vcuda-core"];
 const KOORDINATOR: [&str; 2] = ["koordinator.sh/gpu-memory", "kubernetes.io/gpu"];
@@ -69,7 +69,7 @@ proptest! {
             prop_assert!(!(is_hidden && is_allocated && are_all_ordinary), "{} loses its GPU", after);
         }
         let is_oversized = |one: &Request| one.limit.value > 1 << 40 && !NEVER_ALLOCATED.contains(&one.resource);
-        let verdict = judge(&pod, None, Scope::Everything, &policy);
+        let verdict = evaluate(&pod, None, Scope::Everything, &policy);
         let is_denied = verdict.messages(Action::Deny).any(|message| message.starts_with("[invalid-request]"));
         prop_assert!(is_denied || action != "Deny" || !requests.iter().any(is_oversized));
         prop_assert!(!(is_denied && are_all_ordinary));

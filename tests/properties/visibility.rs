@@ -1,8 +1,8 @@
 //! `scan` and admission agree on what a container sees.
 
-use gpuveil::engine::{self, Action, Answer, Answers, Facts, Host, Route, Rule, Scope, Sight};
-use gpuveil::pod::Pod;
-use gpuveil::policy::Policy;
+use gpuveil::Pod;
+use gpuveil::Policy;
+use gpuveil::{Action, Answer, Answers, ContainerVisibility, Facts, PodLocation, Route, Rule, Scope};
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::common::items;
 use crate::common::pods::{AMD, CVD, NVD, containers, values};
-use crate::generators::{RUN_AI_KEY, admitted, config, judge, pods, policies};
+use crate::generators::{RUN_AI_KEY, admitted, config, evaluate, pods, policies};
 
 /// The pod as the API server would store it: no null containers, and no name twice.
 fn stored(mut pod: Value) -> Value {
@@ -29,16 +29,16 @@ fn stored(mut pod: Value) -> Value {
 }
 
 /// What `scan` says of each container on an NVIDIA node, if every ConfigMap key has this value.
-fn scan(pod: &Value, policy: &Policy, value: Option<&str>) -> Vec<Sight> {
+fn scan(pod: &Value, policy: &Policy, value: Option<&str>) -> Vec<ContainerVisibility> {
     let pod = Pod::deserialize(pod).unwrap();
     let object = value.map(|value| json!({"data": {NVD: value, RUN_AI_KEY: value, "mine": value}}));
     let answer = |kind| object.as_ref().map_or(Answer::Missing, |object| Answer::read(kind, object));
-    let sources = engine::sources(&pod, Host::GpuNode, policy).into_iter();
-    let answers: Answers = sources.map(|lookup| (lookup.clone(), answer(lookup.kind))).collect();
-    engine::sights(&pod, Host::GpuNode, policy, Facts { answers: &answers, ..Facts::NONE })
+    let variable_sources = gpuveil::variable_sources(&pod, PodLocation::GpuNode, policy).into_iter();
+    let answers: Answers = variable_sources.map(|lookup| (lookup.clone(), answer(lookup.kind))).collect();
+    gpuveil::container_visibility(&pod, PodLocation::GpuNode, policy, Facts { answers: &answers, ..Facts::NONE })
 }
 
-fn leaks_by_variable(sight: &Sight) -> bool {
+fn leaks_by_variable(sight: &ContainerVisibility) -> bool {
     sight.leaks.iter().any(|leak| matches!(leak.route, Route::Env | Route::NotHidden | Route::InvalidRequest))
 }
 
@@ -51,7 +51,7 @@ proptest! {
         policy in policies(),
         value in select(&[None, Some("void"), Some("GPU-1f"), Some("all")]),
     ) {
-        let findings = judge(&pod, None, Scope::Changes, &policy).findings;
+        let findings = evaluate(&pod, None, Scope::Changes, &policy).findings;
         let is_about_env = |rule| matches!(rule, Rule::HideGpus | Rule::KeepAllocation);
         let overrides = findings.iter().filter(|finding| finding.action == Action::Warn && is_about_env(finding.rule));
         let overridden: Vec<_> = overrides.flat_map(|finding| &finding.containers).collect();

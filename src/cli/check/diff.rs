@@ -6,9 +6,8 @@ use std::io;
 use json_patch::PatchOperation;
 use serde_json::{Value, json};
 
-use super::report::PodResult;
-use crate::fault::field_path;
-use crate::manifest::to_yaml;
+use crate::k8s::field_path;
+use crate::manifest::{PodResult, to_yaml};
 
 pub fn lines(result: &PodResult) -> io::Result<Vec<String>> {
     let object = &result.object;

@@ -1,7 +1,6 @@
 //! `gpuveil check`.
 
 mod diff;
-mod report;
 mod sarif;
 mod text;
 mod yaml;
@@ -12,13 +11,13 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
-use super::output::{Paint, write_json, written};
-use super::{FAILED, FOUND, PolicyArgument};
-use crate::manifest::{self, File};
-use report::Report;
+use crate::cli::output::{FAILED, FOUND, Paint, write_json, written};
+use crate::cli::policy_flag::PolicyArgument;
+use crate::manifest;
+use crate::manifest::{CheckReport, ManifestFile};
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct CheckArguments {
     /// Files, folders, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -27,11 +26,11 @@ pub struct Arguments {
     policy: PolicyArgument,
 
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-    output: Format,
+    output: CheckFormat,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-enum Format {
+enum CheckFormat {
     /// A diff, with findings at their file and line
     #[default]
     Text,
@@ -43,10 +42,10 @@ enum Format {
     Sarif,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &CheckArguments) -> anyhow::Result<ExitCode> {
     let policy = arguments.policy.load()?;
-    let files = manifest::read_all(&arguments.paths);
-    let report = Report::new(&files, &policy);
+    let files = manifest::read_manifests(&arguments.paths);
+    let report = CheckReport::new(&files, &policy);
 
     written(print(arguments.output, &report, &files))?;
     Ok(if !report.errors.is_empty() {
@@ -58,23 +57,27 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     })
 }
 
-fn print(format: Format, report: &Report, files: &[Result<File, manifest::Remark>]) -> io::Result<()> {
+fn print(
+    format: CheckFormat,
+    report: &CheckReport,
+    files: &[Result<ManifestFile, manifest::FileDiagnostic>],
+) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let mut err = BufWriter::new(io::stderr().lock());
     let (out_paint, err_paint) = (Paint::suiting(&io::stdout()), Paint::suiting(&io::stderr()));
     match format {
-        Format::Text => text::results(&mut out, out_paint, report)?,
-        Format::Json => write_json(&mut out, report)?,
-        Format::Sarif => write_json(&mut out, &sarif::log(report))?,
-        Format::Yaml => {
+        CheckFormat::Text => text::results(&mut out, out_paint, report)?,
+        CheckFormat::Json => write_json(&mut out, report)?,
+        CheckFormat::Sarif => write_json(&mut out, &sarif::log(report))?,
+        CheckFormat::Yaml => {
             yaml::write(&mut out, report, files.iter().flatten())?;
             text::problems(&mut err, err_paint, report)?;
         }
     }
     out.flush()?;
-    text::remarks(&mut err, err_paint, report)?;
+    text::diagnostics(&mut err, err_paint, report)?;
     err.flush()?;
-    if format == Format::Text {
+    if format == CheckFormat::Text {
         text::summary(&mut out, report)?;
     }
     out.flush()

@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::report::Report;
-use crate::engine::Action;
-use crate::manifest::Remark;
+use crate::manifest::{CheckReport, FileDiagnostic};
+use crate::rules::Action;
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-pub fn log(report: &Report) -> Value {
+pub fn log(report: &CheckReport) -> Value {
     let rules: BTreeSet<_> = report.problems().map(|(_, located)| located.finding.rule).collect();
     let rules: Vec<_> =
         rules.into_iter().map(|rule| json!({"id": rule, "shortDescription": {"text": rule.summary()}})).collect();
@@ -23,7 +22,7 @@ pub fn log(report: &Report) -> Value {
             "locations": locations(result.file, Some(located.line)),
         })
     });
-    let notification = |level, remark: &Remark| json!({"level": level, "message": message(&remark.message), "locations": locations(&remark.file, remark.line)});
+    let notification = |level, diagnostic: &FileDiagnostic| json!({"level": level, "message": message(&diagnostic.message), "locations": locations(&diagnostic.file, diagnostic.line)});
     let errors = report.errors.iter().map(|error| notification("error", error));
     let notifications: Vec<_> = errors.chain(report.notes.iter().map(|note| notification("note", note))).collect();
     json!({

@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 use super::diff;
-use super::report::{LocatedFinding, PodResult, Report};
 use crate::cli::output::{BOLD, CYAN, GREEN, Paint, RED, action_label};
-use crate::engine::Action;
-use crate::fault::field_path;
+use crate::k8s::field_path;
+use crate::manifest::{CheckReport, LocatedFinding, PodResult};
+use crate::rules::Action;
 use crate::text::{counted, printable};
 
-pub fn results(out: &mut impl Write, paint: Paint, report: &Report) -> io::Result<()> {
+pub fn results(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::Result<()> {
     for result in report.results.iter().filter(|result| !result.findings.is_empty()) {
         let place = if result.is_built_in { String::new() } else { format!(" at {}", field_path(&result.path)) };
         let title = paint.of(BOLD, format_args!("{}:{}: {}{place}", result.file, result.line, result.object.title()));
@@ -36,7 +36,7 @@ pub fn results(out: &mut impl Write, paint: Paint, report: &Report) -> io::Resul
 }
 
 /// Denials and warnings alone, for a format that has no place for them.
-pub fn problems(out: &mut impl Write, paint: Paint, report: &Report) -> io::Result<()> {
+pub fn problems(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::Result<()> {
     report.problems().try_for_each(|(result, finding)| write_finding(out, paint, result, finding))
 }
 
@@ -46,12 +46,12 @@ fn write_finding(out: &mut impl Write, paint: Paint, result: &PodResult, located
     writeln!(out, "{}:{}: {label}: {}", printable(result.file), located.line, located.finding.message)
 }
 
-pub fn remarks(out: &mut impl Write, paint: Paint, report: &Report) -> io::Result<()> {
+pub fn diagnostics(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::Result<()> {
     report.notes.iter().try_for_each(|note| writeln!(out, "{}: {note}", paint.of(CYAN, "note")))?;
     report.errors.iter().try_for_each(|error| writeln!(out, "{}: {error}", paint.of(RED.bold(), "error")))
 }
 
-pub fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
+pub fn summary(out: &mut impl Write, report: &CheckReport) -> io::Result<()> {
     let count = |is_counted: fn(&&PodResult) -> bool| report.results.iter().filter(is_counted).count();
     write!(
         out,

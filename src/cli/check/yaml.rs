@@ -3,16 +3,19 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use super::report::Report;
-use crate::manifest::{File, to_yaml};
+use crate::manifest::{CheckReport, ManifestFile, to_yaml};
 
-pub fn write<'a>(out: &mut impl Write, report: &Report, files: impl Iterator<Item = &'a File>) -> io::Result<()> {
+pub fn write<'a>(
+    out: &mut impl Write,
+    report: &CheckReport,
+    files: impl Iterator<Item = &'a ManifestFile>,
+) -> io::Result<()> {
     // By address, because a file may be named twice.
     let mut changes: HashMap<_, Vec<_>> = HashMap::new();
     for result in &report.results {
         changes.entry(std::ptr::from_ref(result.object.document)).or_default().push(result);
     }
-    for (index, original) in files.filter(|file| !file.is_foreign()).flat_map(File::documents).enumerate() {
+    for (index, original) in files.filter(|file| !file.is_foreign()).flat_map(ManifestFile::documents).enumerate() {
         let mut document = original.clone();
         for result in changes.get(&std::ptr::from_ref(original)).into_iter().flatten() {
             let object =

@@ -5,13 +5,18 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Patient, Report};
+use super::context::DoctorContext;
+use super::report::DoctorReport;
+use crate::diagnose::fit::Fit;
+use crate::diagnose::owner::Workload;
+use crate::diagnose::registration::EffectiveMode;
+use crate::diagnose::report::Fault;
 use crate::diagnose::stack::{Component, Part};
 use crate::diagnose::taints::{Purpose, toleration_for};
-use crate::diagnose::{Problem, Standing, Workload};
-use crate::engine::{Action, Amounts, Facts, Finding, Fit, Machine, Question, Rule};
-use crate::pod::{Pod, Taint};
+use crate::gpu::{Amounts, Facts, Input, Machine};
+use crate::k8s::{Pod, Taint};
 use crate::policy::Policy;
+use crate::rules::{Action, Finding, Rule};
 
 pub struct Agent {
     pub workload: Workload,
@@ -31,23 +36,22 @@ impl Agent {
     }
 }
 
-pub fn check(patient: &Patient, agents: &[Agent], report: &mut Report) {
+pub fn check(context: &DoctorContext, agents: &[Agent], report: &mut DoctorReport) {
     let pods: Vec<_> = agents.iter().map(|agent| Pod::deserialize(&agent.template).unwrap_or_default()).collect();
-    let (survey, no_demand) = (patient.survey, Amounts::new());
-    let facts = survey.facts(Facts::NONE.answers);
-    let questions: Vec<_> = pods.iter().map(|pod| Question::template(pod, "DaemonSet")).collect();
-    let fits: Vec<_> =
-        questions.iter().map(|question| Fit::new(question, &no_demand, patient.policy(), facts)).collect();
+    let (snapshot, no_demand) = (context.snapshot, Amounts::new());
+    let facts = snapshot.facts(Facts::NONE.answers);
+    let questions: Vec<_> = pods.iter().map(|pod| Input::template(pod, "DaemonSet")).collect();
+    let fits: Vec<_> = questions.iter().map(|input| Fit::new(input, &no_demand, context.policy(), facts)).collect();
 
-    for ((agent, question), fit) in agents.iter().zip(&questions).zip(&fits) {
+    for ((agent, input), fit) in agents.iter().zip(&questions).zip(&fits) {
         let mut barred: BTreeMap<&Taint, Vec<&str>> = BTreeMap::new();
-        for &machine in patient.gpu_nodes.iter().filter(|machine| is_meant_for(patient, agent, fit, **machine)) {
+        for &machine in context.gpu_nodes.iter().filter(|machine| is_meant_for(context, agent, fit, **machine)) {
             // Two DaemonSets of one kind may share the nodes out between them by tolerations.
             let mut peers = agents.iter().zip(&fits).filter(|(peer, _)| peer.component == agent.component);
             if !peers.any(|(_, fit)| {
-                fit.selection(machine).is_none() && barriers(fit, machine, patient.policy()).next().is_none()
+                fit.selection(machine).is_none() && barriers(fit, machine, context.policy()).next().is_none()
             }) {
-                barriers(fit, machine, patient.policy())
+                barriers(fit, machine, context.policy())
                     .for_each(|taint| barred.entry(taint).or_default().push(machine.name()));
             }
         }
@@ -55,14 +59,14 @@ pub fn check(patient: &Patient, agents: &[Agent], report: &mut Report) {
             let cause =
                 format!("The {} does not tolerate {taint}, so it cannot start on its GPU nodes.", agent.workload);
             let fix = format!("Give it the toleration {}, through its chart or operator.", toleration_for(taint));
-            Problem::on_nodes("stack-not-tolerating", &nodes, &cause, fix)
+            Fault::on_nodes("stack-not-tolerating", &nodes, &cause, fix)
         }));
-        report.faults.extend(enforced(patient, agent, question));
+        report.faults.extend(enforced(context, agent, input));
     }
 }
 
-fn is_meant_for<'a>(patient: &Patient, agent: &Agent, fit: &Fit<'a>, machine: Machine<'a>) -> bool {
-    let has_its_gpus = |vendor| patient.policies.iter().any(|(_, policy)| machine.vendors(policy).contains(&vendor));
+fn is_meant_for<'a>(context: &DoctorContext, agent: &Agent, fit: &Fit<'a>, machine: Machine<'a>) -> bool {
+    let has_its_gpus = |vendor| context.policies.iter().any(|(_, policy)| machine.vendors(policy).contains(&vendor));
     fit.selection(machine).is_none() && agent.component.vendor.is_none_or(has_its_gpus)
 }
 
@@ -71,10 +75,10 @@ fn barriers<'a>(fit: &Fit, machine: Machine<'a>, policy: &Policy) -> impl Iterat
     machine.lasting_taints(policy).filter(|taint| fit.is_blocked_by(taint) && Purpose::of(taint) != Purpose::Repair)
 }
 
-fn enforced(patient: &Patient, agent: &Agent, question: &Question) -> Option<Problem> {
-    let tenancy =
-        Some(patient.survey.tenancy(&agent.workload.namespace)).filter(|one| one.standing == Standing::Enforce)?;
-    let verdict = patient.survey.verdict(question, tenancy, Facts::NONE.answers);
+fn enforced(context: &DoctorContext, agent: &Agent, input: &Input) -> Option<Fault> {
+    let namespace_info = Some(context.snapshot.namespace_info(&agent.workload.namespace))
+        .filter(|one| one.mode == EffectiveMode::Enforce)?;
+    let verdict = context.snapshot.verdict(input, namespace_info, Facts::NONE.answers);
     let hides = |finding: &Finding| finding.rule == Rule::HideGpus && finding.action == Action::Change;
     let effect = if !verdict.allowed() {
         "its new pods are denied"
@@ -83,7 +87,7 @@ fn enforced(patient: &Patient, agent: &Agent, question: &Question) -> Option<Pro
     } else {
         return None;
     };
-    Some(Problem::new(
+    Some(Fault::new(
         "stack-enforced",
         format!("The {} is part of the GPU stack and is in an enforcing namespace, so {effect}.", agent.workload),
         format!(

@@ -7,19 +7,24 @@ use k8s_openapi::api::discovery::v1::EndpointSlice;
 use serde_json::Value;
 use time::OffsetDateTime;
 
-use super::{Report, probe};
-use crate::cluster::{Kind, ReadError, Reader, UnlessForbidden};
-use crate::diagnose::Problem;
+use super::report::DoctorReport;
+use super::test_pod;
+use crate::diagnose::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
 use crate::diagnose::registration::Registration;
-use crate::diagnose::survey::Survey;
+use crate::diagnose::report::Fault;
+use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::policy::REGISTRATION;
 use crate::text::counted;
 use crate::tls::Certificate;
 
 const REINSTALL: &str = "Run helm upgrade for the chart again.";
 
-pub async fn check(reader: &Reader, survey: &Survey, report: &mut Report) -> Result<(), ReadError> {
-    let Some(registration) = survey.registration.as_ref().filter(|registration| registration.is_installed()) else {
+pub async fn check(
+    reader: &ClusterReader,
+    snapshot: &ClusterSnapshot,
+    report: &mut DoctorReport,
+) -> Result<(), ReadError> {
+    let Some(registration) = snapshot.registration.as_ref().filter(|registration| registration.is_installed()) else {
         return Ok(());
     };
     let references = registration.webhooks.iter().filter_map(|webhook| webhook.client_config.service.as_ref());
@@ -30,29 +35,29 @@ pub async fn check(reader: &Reader, survey: &Survey, report: &mut Report) -> Res
 
     for kind in &registration.missing {
         let cause = format!("The {kind} {REGISTRATION} does not exist, so only half of gpuveil is called.");
-        report.faults.push(Problem::new("half-installed", cause, REINSTALL));
+        report.faults.push(Fault::new("half-installed", cause, REINSTALL));
     }
     for (namespace, name) in services {
         if endpoints(reader, namespace, name, &look_at_server, report).await.unless_forbidden()?.is_none() {
             report
                 .not_seen
-                .blind("You may not read gpuveil's Service or its EndpointSlices, so they were not checked.");
+                .note_blind_spot("You may not read gpuveil's Service or its EndpointSlices, so they were not checked.");
         }
     }
     bundles(registration, &look_at_server, report);
-    probe::check(reader, survey, &look_at_server, report).await
+    test_pod::check(reader, snapshot, &look_at_server, report).await
 }
 
 async fn endpoints(
-    reader: &Reader,
+    reader: &ClusterReader,
     namespace: &str,
     name: &str,
     fix: &str,
-    report: &mut Report,
+    report: &mut DoctorReport,
 ) -> Result<(), ReadError> {
     let title = format!("The Service {namespace}/{name}");
-    let Some(service) = reader.get::<Service>(&Kind::of::<Service>(Some(namespace)), name).await? else {
-        report.faults.push(Problem::new(
+    let Some(service) = reader.get::<Service>(&Collection::of::<Service>(Some(namespace)), name).await? else {
+        report.faults.push(Fault::new(
             "no-endpoints",
             format!("{title}, which the webhooks call, does not exist."),
             REINSTALL,
@@ -63,20 +68,21 @@ async fn endpoints(
     if service.spec.is_some_and(|spec| spec.external_name.is_some()) {
         return Ok(());
     }
-    let slices = Kind::of::<EndpointSlice>(Some(namespace)).with_labels(format!("kubernetes.io/service-name={name}"));
+    let slices =
+        Collection::of::<EndpointSlice>(Some(namespace)).with_labels(format!("kubernetes.io/service-name={name}"));
     let slices = reader.all::<Value>(&slices).await?;
     let endpoints = slices.iter().filter_map(|slice| slice["endpoints"].as_array()).flatten();
     match endpoints.filter(|endpoint| endpoint["conditions"]["ready"] != false).count() {
         0 => {
             let cause = format!("{title} has no ready endpoint, so enforcing namespaces refuse new pods.");
-            report.faults.push(Problem::new("no-endpoints", cause, fix));
+            report.faults.push(Fault::new("no-endpoints", cause, fix));
         }
         ready => report.notes.push(format!("{title} has {}.", counted(ready as u64, "ready endpoint"))),
     }
     Ok(())
 }
 
-fn bundles(registration: &Registration, fix: &str, report: &mut Report) {
+fn bundles(registration: &Registration, fix: &str, report: &mut DoctorReport) {
     let now = OffsetDateTime::now_utc();
     let mut broken: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     let mut expiries = Vec::new();
@@ -100,6 +106,6 @@ fn bundles(registration: &Registration, fix: &str, report: &mut Report) {
     }
     report.faults.extend(broken.into_iter().map(|(state, webhooks)| {
         let cause = format!("The caBundle {state}, so the API server does not trust gpuveil.");
-        Problem::new("bad-ca-bundle", cause, fix).about("Webhook", &webhooks)
+        Fault::new("bad-ca-bundle", cause, fix).about("Webhook", &webhooks)
     }));
 }

@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 
 use strum::VariantNames;
 
-use super::Report;
-use crate::diagnose::survey::Survey;
-use crate::diagnose::{Problem, Standing};
+use super::report::DoctorReport;
+use crate::diagnose::registration::EffectiveMode;
+use crate::diagnose::report::Fault;
+use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::policy::{Assignment, MODE_LABEL, Mode, POLICY_LABEL};
 use crate::text::Quoted;
 
-pub fn check(survey: &Survey, report: &mut Report) {
+pub fn check(snapshot: &ClusterSnapshot, report: &mut DoctorReport) {
     // By id, what is wrong, and the fix.
     let mut found: BTreeMap<(&str, String, String), Vec<&str>> = BTreeMap::new();
-    for (namespace, tenancy) in survey.tenancies() {
+    for (namespace, namespace_info) in snapshot.namespace_infos() {
         let mut add = |id, cause: String, fix: &str| found.entry((id, cause, fix.into())).or_default().push(namespace);
-        let mode = Assignment::from_labels(&tenancy.labels).mode;
-        for (key, value) in tenancy.labels.iter().filter(|(key, _)| key.starts_with("gpuveil.io/")) {
+        let mode = Assignment::from_labels(&namespace_info.labels).mode;
+        for (key, value) in namespace_info.labels.iter().filter(|(key, _)| key.starts_with("gpuveil.io/")) {
             if key == MODE_LABEL && mode.is_none() {
                 let cause = format!("The label {key} has the value {}, which counts as no label.", Quoted(value));
                 add("bad-label", cause, &format!("Set it to one of {}.", Mode::VARIANTS.join(", ")));
@@ -26,21 +27,21 @@ pub fn check(survey: &Survey, report: &mut Report) {
             }
         }
         let is_opted_in = matches!(mode, Some(Mode::Audit | Mode::Enforce));
-        match tenancy.standing {
-            Standing::Excluded if is_opted_in => add(
+        match namespace_info.mode {
+            EffectiveMode::Excluded if is_opted_in => add(
                 "label-without-effect",
                 format!("The label {MODE_LABEL} has no effect in a namespace that the install excludes."),
                 "Remove the label, or take the namespace out of the chart's excludeNamespaces.",
             ),
-            Standing::NotInstalled if is_opted_in => add(
+            EffectiveMode::NotInstalled if is_opted_in => add(
                 "label-without-effect",
                 format!("The label {MODE_LABEL} has no effect, because gpuveil is not installed."),
                 "Install the chart, or remove the label.",
             ),
             _ => {}
         }
-        if let Some(trouble) = tenancy.policy_trouble {
-            let name = Quoted(&tenancy.policy_name);
+        if let Some(trouble) = namespace_info.policy_trouble {
+            let name = Quoted(&namespace_info.policy_name);
             add(
                 "policy-unavailable",
                 format!("The GpuPolicy {name} {trouble}, so under enforce every new pod is denied."),
@@ -48,13 +49,13 @@ pub fn check(survey: &Survey, report: &mut Report) {
             );
         }
     }
-    let faults = found.into_iter().map(|((id, cause, fix), all)| Problem::new(id, cause, fix).about("Namespace", &all));
+    let faults = found.into_iter().map(|((id, cause, fix), all)| Fault::new(id, cause, fix).about("Namespace", &all));
     report.faults.extend(faults);
 
-    for (name, policy) in survey.policies.iter().flatten() {
+    for (name, policy) in snapshot.policies.iter().flatten() {
         report.faults.extend(policy.as_ref().err().map(|fault| {
             let cause = format!("The GpuPolicy {} is invalid: {fault}.", Quoted(name));
-            Problem::new("invalid-policy", cause, format!("Correct it: kubectl edit gpupolicy {name}"))
+            Fault::new("invalid-policy", cause, format!("Correct it: kubectl edit gpupolicy {name}"))
         }));
     }
 }

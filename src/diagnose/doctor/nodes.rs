@@ -2,20 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Patient, Report};
-use crate::diagnose::Problem;
+use super::context::DoctorContext;
+use super::report::DoctorReport;
+use crate::diagnose::report::Fault;
 use crate::diagnose::taints::Purpose;
-use crate::engine::Machine;
-use crate::pod::Taint;
+use crate::gpu::Machine;
+use crate::k8s::Taint;
 use crate::text::{Quoted, counted, listed};
 
-pub fn check_taints(patient: &Patient, report: &mut Report) {
-    report.faults.extend(untainted(patient));
-    for found in taints_of_gpu_nodes(patient) {
+pub fn check_taints(context: &DoctorContext, report: &mut DoctorReport) {
+    report.faults.extend(untainted(context));
+    for found in taints_of_gpu_nodes(context) {
         let taint = found.taint;
-        if patient.policies.iter().any(|(_, policy)| policy.lists(taint)) {
+        if context.policies.iter().any(|(_, policy)| policy.lists(taint)) {
             // Another policy has it, which may be how those nodes are kept for some namespaces.
-            let lacking = patient.survey.tenancies().filter(|(_, one)| one.is_opted_in() && !one.policy.lists(taint));
+            let lacking =
+                context.snapshot.namespace_infos().filter(|(_, one)| one.is_opted_in() && !one.policy.lists(taint));
             let namespaces = listed(lacking.map(|(name, _)| name), 3);
             if !namespaces.is_empty() {
                 report
@@ -26,7 +28,7 @@ pub fn check_taints(patient: &Patient, report: &mut Report) {
             let cause =
                 format!("The policy lacks the taint {taint} of GPU nodes, so GPU pods get no toleration for it.");
             let fix = "Apply the policy from: gpuveil doctor --suggest";
-            report.faults.push(Problem::on_nodes("unlisted-taint", &found.nodes, &cause, fix));
+            report.faults.push(Fault::on_nodes("unlisted-taint", &found.nodes, &cause, fix));
         } else {
             report.notes.push(found.note());
         }
@@ -50,26 +52,26 @@ impl FoundTaint<'_> {
     }
 }
 
-pub fn taints_of_gpu_nodes<'a>(patient: &Patient<'a>) -> Vec<FoundTaint<'a>> {
+pub fn taints_of_gpu_nodes<'a>(context: &DoctorContext<'a>) -> Vec<FoundTaint<'a>> {
     let mut tainted: BTreeMap<&Taint, Vec<Machine>> = BTreeMap::new();
-    for machine in &patient.gpu_nodes {
-        machine.lasting_taints(patient.policy()).for_each(|taint| tainted.entry(taint).or_default().push(*machine));
+    for machine in &context.gpu_nodes {
+        machine.lasting_taints(context.policy()).for_each(|taint| tainted.entry(taint).or_default().push(*machine));
     }
     let mut values: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for taint in tainted.keys() {
         values.entry(&taint.key).or_default().insert(&taint.value);
     }
     let elsewhere: BTreeSet<_> =
-        other_nodes(patient).flat_map(|machine| machine.lasting_taints(patient.policy())).collect();
+        other_nodes(context).flat_map(|machine| machine.lasting_taints(context.policy())).collect();
     let found = tainted.iter().map(|(taint, machines)| {
         let is_only_guard = |machine: &Machine| {
-            machine.lasting_taints(patient.policy()).all(|other| other == *taint || Purpose::of(other) == Purpose::Spot)
+            machine.lasting_taints(context.policy()).all(|other| other == *taint || Purpose::of(other) == Purpose::Spot)
         };
         let reserves_gpus = match Purpose::of(taint) {
             Purpose::Gpu => true,
             // One that other nodes share, or that tells teams apart, is not about GPUs.
             Purpose::Unknown if elsewhere.contains(taint) || values[taint.key.as_str()].len() > 1 => false,
-            Purpose::Unknown => machines.len() == patient.gpu_nodes.len() || machines.iter().any(is_only_guard),
+            Purpose::Unknown => machines.len() == context.gpu_nodes.len() || machines.iter().any(is_only_guard),
             Purpose::ControlPlane | Purpose::Spot | Purpose::Repair => false,
         };
         FoundTaint { taint, nodes: machines.iter().map(|machine| machine.name()).collect(), reserves_gpus }
@@ -77,23 +79,23 @@ pub fn taints_of_gpu_nodes<'a>(patient: &Patient<'a>) -> Vec<FoundTaint<'a>> {
     found.collect()
 }
 
-fn other_nodes<'a>(patient: &Patient<'a>) -> impl Iterator<Item = Machine<'a>> {
-    let gpu_nodes = BTreeSet::from_iter(patient.gpu_node_names(|_| true));
-    patient.survey.machines().filter(move |machine| !gpu_nodes.contains(machine.name()))
+fn other_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = Machine<'a>> {
+    let gpu_nodes = BTreeSet::from_iter(context.gpu_node_names(|_| true));
+    context.snapshot.machines().filter(move |machine| !gpu_nodes.contains(machine.name()))
 }
 
-fn untainted(patient: &Patient) -> Option<Problem> {
+fn untainted(context: &DoctorContext) -> Option<Fault> {
     // Where every worker has GPUs, a taint would leave other pods nowhere to go.
-    other_nodes(patient).find(|machine| {
-        machine.lasting_taints(patient.policy()).all(|taint| Purpose::of(taint) != Purpose::ControlPlane)
+    other_nodes(context).find(|machine| {
+        machine.lasting_taints(context.policy()).all(|taint| Purpose::of(taint) != Purpose::ControlPlane)
     })?;
-    let nodes = patient.gpu_node_names(|machine| machine.lasting_taints(patient.policy()).next().is_none());
-    let first = patient.survey.machine(nodes.first()?)?;
-    let vendors = first.vendors(patient.policy());
+    let nodes = context.gpu_node_names(|machine| machine.lasting_taints(context.policy()).next().is_none());
+    let first = context.snapshot.machine(nodes.first()?)?;
+    let vendors = first.vendors(context.policy());
     let suitable =
-        patient.policy().taints.iter().find(|taint| taint.vendor.is_none_or(|vendor| vendors.contains(&vendor)));
+        context.policy().taints.iter().find(|taint| taint.vendor.is_none_or(|vendor| vendors.contains(&vendor)));
     let taint = suitable.map_or("gpu=true:NoSchedule".into(), |taint| taint.as_taint().to_string());
-    Some(Problem::on_nodes(
+    Some(Fault::on_nodes(
         "untainted-gpu-node",
         &nodes,
         "GPU nodes have no taint, so pods that would fit the nodes without a GPU can fill them.",
@@ -104,11 +106,11 @@ fn untainted(patient: &Patient) -> Option<Problem> {
     ))
 }
 
-pub fn check_cards(patient: &Patient, report: &mut Report) {
+pub fn check_cards(context: &DoctorContext, report: &mut DoctorReport) {
     let mut idle: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for machine in &patient.gpu_nodes {
-        if patient.policies.iter().all(|(_, policy)| machine.has_idle_card(policy)) {
-            let unknown: Vec<_> = machine.unknown_resources(patient.policy()).collect();
+    for machine in &context.gpu_nodes {
+        if context.policies.iter().all(|(_, policy)| machine.has_idle_card(policy)) {
+            let unknown: Vec<_> = machine.unknown_resources(context.policy()).collect();
             idle.entry((machine.card_label(), unknown)).or_default().push(machine.name());
         }
     }
@@ -120,6 +122,6 @@ pub fn check_cards(patient: &Patient, report: &mut Report) {
             fix = format!("If {names} is the GPU, list it in the policy's extraResources. Otherwise: {fix}");
         }
         let cause = format!("The label {} shows an NVIDIA card, but no GPU is advertised.", label.unwrap_or_default());
-        report.faults.push(Problem::on_nodes("gpu-not-advertised", &nodes, &cause, fix));
+        report.faults.push(Fault::on_nodes("gpu-not-advertised", &nodes, &cause, fix));
     }
 }

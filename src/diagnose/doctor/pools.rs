@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Patient;
-use crate::cluster::{Kind, ReadError, Reader, UnlessForbidden};
-use crate::diagnose::Gaps;
+use super::context::DoctorContext;
+use crate::diagnose::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
+use crate::diagnose::report::Gaps;
 use crate::diagnose::usage::Usage;
-use crate::engine::{self, Amounts};
+use crate::gpu::{Amounts, is_extended};
 
 /// The first of these that a node has names its pool.
 const POOL_LABELS: &[&str] = &[
@@ -40,23 +40,27 @@ pub struct Gpus {
     pub total: u64,
 }
 
-pub async fn read(reader: &Reader, patient: &Patient<'_>, gaps: &mut Gaps) -> Result<Vec<Pool>, ReadError> {
-    if patient.gpu_nodes.is_empty() {
+pub async fn read(
+    reader: &ClusterReader,
+    context: &DoctorContext<'_>,
+    gaps: &mut Gaps,
+) -> Result<Vec<Pool>, ReadError> {
+    if context.gpu_nodes.is_empty() {
         return Ok(Vec::new());
     }
-    let usage = Usage::read(reader, None, patient.policy(), gaps).await.unless_forbidden()?;
-    let claimed = claimed_devices(reader, patient).await.unless_forbidden()?;
+    let usage = Usage::read(reader, None, context.policy(), gaps).await.unless_forbidden()?;
+    let claimed = claimed_devices(reader, context).await.unless_forbidden()?;
     if usage.is_none() || claimed.is_none() {
-        gaps.blur(
+        gaps.note_imprecision(
             "You may not list the pods or claims of all namespaces, so it is not known how many GPUs are in use.",
         );
     }
 
     let mut pools = BTreeMap::new();
-    for machine in &patient.gpu_nodes {
+    for machine in &context.gpu_nodes {
         let name = POOL_LABELS.iter().find_map(|label| machine.label(label));
-        let taints: Vec<_> = machine.lasting_taints(patient.policy()).map(ToString::to_string).collect();
-        let gpus: BTreeMap<_, _> = patient.policies.iter().flat_map(|(_, policy)| machine.gpus(policy)).collect();
+        let taints: Vec<_> = machine.lasting_taints(context.policy()).map(ToString::to_string).collect();
+        let gpus: BTreeMap<_, _> = context.policies.iter().flat_map(|(_, policy)| machine.gpus(policy)).collect();
         let kind = (name, Vec::from_iter(gpus.keys().copied()), taints.clone(), &machine.state.handlers);
         let pool = pools.entry(kind).or_insert_with(|| Pool {
             name: name.map(str::to_owned),
@@ -69,7 +73,7 @@ pub async fn read(reader: &Reader, patient: &Patient<'_>, gaps: &mut Gaps) -> Re
         for (resource, total) in gpus {
             let count = |amounts: Option<&Amounts>| amounts.and_then(|all| all.get(resource)).copied().unwrap_or(0);
             // A driver's name has no slash, and a resource's has one.
-            let in_use = match !engine::is_extended(resource) {
+            let in_use = match !is_extended(resource) {
                 true => claimed.as_ref().map(|claimed| count(claimed.get(machine.name()))),
                 false => usage.as_ref().map(|usage| count(Some(&usage.of(machine.name()).used))),
             };
@@ -82,9 +86,12 @@ pub async fn read(reader: &Reader, patient: &Patient<'_>, gaps: &mut Gaps) -> Re
 }
 
 /// By node and driver.
-async fn claimed_devices<'a>(reader: &Reader, patient: &Patient<'a>) -> Result<BTreeMap<&'a str, Amounts>, ReadError> {
+async fn claimed_devices<'a>(
+    reader: &ClusterReader,
+    context: &DoctorContext<'a>,
+) -> Result<BTreeMap<&'a str, Amounts>, ReadError> {
     let mut claimed: BTreeMap<_, Amounts> = BTreeMap::new();
-    let Some(pools) = patient.survey.dra_pools.as_ref().filter(|pools| !pools.is_empty()) else { return Ok(claimed) };
+    let Some(pools) = context.snapshot.dra_pools.as_ref().filter(|pools| !pools.is_empty()) else { return Ok(claimed) };
     let count = |claim: Value| {
         for device in claim["status"]["allocation"]["devices"]["results"].as_array().into_iter().flatten() {
             let [driver, pool] = ["driver", "pool"].map(|field| device[field].as_str().unwrap_or_default().to_owned());
@@ -93,6 +100,6 @@ async fn claimed_devices<'a>(reader: &Reader, patient: &Patient<'a>) -> Result<B
             }
         }
     };
-    reader.each(&Kind::dra("resourceclaims"), count).await?;
+    reader.each(&Collection::dra("resourceclaims"), count).await?;
     Ok(claimed)
 }

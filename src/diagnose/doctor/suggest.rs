@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Patient, nodes, runtime};
-use crate::diagnose::survey::Survey;
-use crate::diagnose::{Error, Gaps, Inquiry};
-use crate::engine;
+use super::context::DoctorContext;
+use super::{nodes, runtime};
+use crate::diagnose::command::{DiagnoseError, Options};
+use crate::diagnose::report::Gaps;
+use crate::diagnose::snapshot::ClusterSnapshot;
+use crate::gpu::is_nvidia_handler;
 use crate::policy::{API_VERSION, DEFAULT_POLICY, KIND, Policy, PolicyTaint};
 use crate::text::{Quoted, counted};
 
@@ -24,26 +26,26 @@ pub struct Suggestion {
     pub not_seen: Gaps,
 }
 
-pub async fn suggest(inquiry: &Inquiry) -> Result<Suggestion, Error> {
-    let survey = Survey::take(inquiry).await?;
-    if survey.fleet.is_none() {
-        return Err(Error::NoAnswer("you may not list nodes, and a policy is suggested from them".into()));
+pub async fn suggest_policy(options: &Options) -> Result<Suggestion, DiagnoseError> {
+    let snapshot = ClusterSnapshot::take(options).await?;
+    if snapshot.fleet.is_none() {
+        return Err(DiagnoseError::NoAnswer("you may not list nodes, and a policy is suggested from them".into()));
     }
-    let patient = Patient::new(&survey, inquiry.namespace.as_deref());
-    let (name, mut policy) = (patient.policies[0].0, patient.policy().clone());
+    let context = DoctorContext::new(&snapshot, options.namespace.as_deref());
+    let (name, mut policy) = (context.policies[0].0, context.policy().clone());
     let mut reasons = Vec::new();
-    if patient.gpu_nodes.is_empty() {
+    if context.gpu_nodes.is_empty() {
         reasons.push("No GPU node was found. If a pool is scaled to zero, add its taint yourself.".into());
     }
-    add_taints(&patient, &mut policy, &mut reasons);
-    choose_class(&patient, &mut policy, &mut reasons);
-    let idle = patient.gpu_nodes.iter().filter(|machine| machine.has_idle_card(&policy));
+    add_taints(&context, &mut policy, &mut reasons);
+    choose_class(&context, &mut policy, &mut reasons);
+    let idle = context.gpu_nodes.iter().filter(|machine| machine.has_idle_card(&policy));
     // A network card that was taken for a GPU would open the leak, so only a person may decide.
     for name in idle.flat_map(|machine| machine.unknown_resources(&policy)).collect::<BTreeSet<_>>() {
         reasons.push(format!("If {} is a GPU, add it to extraResources.", Quoted(name)));
     }
 
-    let name = if survey.is_policy_given { DEFAULT_POLICY } else { name };
+    let name = if snapshot.is_policy_given { DEFAULT_POLICY } else { name };
     let (mut spec, built_in) = (json!(policy), json!(Policy::default()));
     if let Some(fields) = spec.as_object_mut() {
         fields.retain(|field, value| {
@@ -51,11 +53,11 @@ pub async fn suggest(inquiry: &Inquiry) -> Result<Suggestion, Error> {
         });
     }
     let object = json!({"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": spec});
-    Ok(Suggestion { object, reasons, not_seen: survey.gaps() })
+    Ok(Suggestion { object, reasons, not_seen: snapshot.gaps() })
 }
 
-fn add_taints(patient: &Patient, policy: &mut Policy, reasons: &mut Vec<String>) {
-    for found in nodes::taints_of_gpu_nodes(patient) {
+fn add_taints(context: &DoctorContext, policy: &mut Policy, reasons: &mut Vec<String>) {
+    for found in nodes::taints_of_gpu_nodes(context) {
         let taint = found.taint;
         if !policy.lists(taint) {
             let Some(effect) = taint.effect.parse().ok().filter(|_| found.reserves_gpus) else {
@@ -71,15 +73,15 @@ fn add_taints(patient: &Patient, policy: &mut Policy, reasons: &mut Vec<String>)
     }
 }
 
-fn choose_class(patient: &Patient, policy: &mut Policy, reasons: &mut Vec<String>) {
-    let Some(classes) = &patient.survey.runtime_classes else { return };
+fn choose_class(context: &DoctorContext, policy: &mut Policy, reasons: &mut Vec<String>) {
+    let Some(classes) = &context.snapshot.runtime_classes else { return };
     let current = policy.runtime_class_name.clone();
     let works =
-        |name: &&String| classes.contains_key(*name) && runtime::nodes_without_handler(patient, name).is_empty();
+        |name: &&String| classes.contains_key(*name) && runtime::nodes_without_handler(context, name).is_empty();
     if current.is_empty() || works(&&current) {
         return;
     }
-    let nvidia = classes.iter().filter(|(_, class)| engine::is_nvidia_handler(&class.handler)).map(|(name, _)| name);
+    let nvidia = classes.iter().filter(|(_, class)| is_nvidia_handler(&class.handler)).map(|(name, _)| name);
     let (choice, reason) = if let Some(name) = nvidia.filter(works).min() {
         (name.clone(), format!("The RuntimeClass {} leads to NVIDIA's runtime on the GPU nodes.", Quoted(name)))
     } else if classes.contains_key(&current) {
@@ -87,7 +89,7 @@ fn choose_class(patient: &Patient, policy: &mut Policy, reasons: &mut Vec<String
             String::new(),
             format!("Some GPU nodes lack the handler of the RuntimeClass {}, so none is added.", Quoted(&current)),
         )
-    } else if runtime::nvidia_nodes(patient).any(runtime::has_nvidia_handler) || patient.gpu_nodes.is_empty() {
+    } else if runtime::nvidia_nodes(context).any(runtime::has_nvidia_handler) || context.gpu_nodes.is_empty() {
         let reason = format!("The RuntimeClass {} does not exist. Pods get it as soon as it does.", Quoted(&current));
         (current, reason)
     } else {

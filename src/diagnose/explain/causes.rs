@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::diagnose::survey::{Survey, Tenancy};
+use crate::diagnose::fit::{Fit, Obstacle};
+use crate::diagnose::registration::EffectiveMode;
+use crate::diagnose::report::Problem;
+use crate::diagnose::scheduling::Scheduling;
+use crate::diagnose::snapshot::{ClusterSnapshot, NamespaceInfo};
 use crate::diagnose::taints::{Purpose, toleration_for};
-use crate::diagnose::{Problem, Standing};
-use crate::engine::{self, Fit, Machine, Obstacle};
-use crate::pod::quantity::spell;
-use crate::pod::{PodSpec, Scheduling, Taint};
+use crate::gpu::{Machine, is_extended};
+use crate::k8s::{PodSpec, Taint, spell};
 use crate::policy::Policy;
 use crate::text::{Quoted, listed};
 
@@ -25,8 +27,8 @@ pub fn gates(scheduling: &Scheduling) -> Option<Problem> {
     })
 }
 
-pub fn missing_class(survey: &Survey, spec: &PodSpec) -> Option<Problem> {
-    survey.lacks_runtime_class(&spec.runtime_class_name).then(|| {
+pub fn missing_class(snapshot: &ClusterSnapshot, spec: &PodSpec) -> Option<Problem> {
+    snapshot.lacks_runtime_class(&spec.runtime_class_name).then(|| {
         Problem::new(
             "missing-runtime-class",
             format!(
@@ -39,12 +41,17 @@ pub fn missing_class(survey: &Survey, spec: &PodSpec) -> Option<Problem> {
 }
 
 /// The resources that the pod needs and that no node has at all.
-pub fn unadvertised<'a>(survey: &Survey, needs: impl Iterator<Item = &'a str>, policy: &Policy) -> Vec<Problem> {
+pub fn unadvertised<'a>(
+    snapshot: &ClusterSnapshot,
+    needs: impl Iterator<Item = &'a str>,
+    policy: &Policy,
+) -> Vec<Problem> {
     let has = |machine: Machine, name| machine.state.capacity.get(name).is_some_and(|amount| *amount > 0);
-    let missing = needs.filter(|name| survey.fleet.is_some() && !survey.machines().any(|machine| has(machine, *name)));
-    let problems = missing.filter(|name| engine::is_extended(name)).map(|name| {
+    let missing =
+        needs.filter(|name| snapshot.fleet.is_some() && !snapshot.machines().any(|machine| has(machine, *name)));
+    let problems = missing.filter(|name| is_extended(name)).map(|name| {
         let offered: BTreeSet<_> =
-            survey.machines().flat_map(|machine| machine.gpus(policy)).map(|(name, _)| name).collect();
+            snapshot.machines().flat_map(|machine| machine.gpus(policy)).map(|(name, _)| name).collect();
         let fix = match listed(offered, 5).as_str() {
             "" => "Add a node that has it, or repair the device plugin. Run: gpuveil doctor".into(),
             offered => format!("Check the spelling, or add a node that has it. The nodes' GPUs are {offered}."),
@@ -55,7 +62,7 @@ pub fn unadvertised<'a>(survey: &Survey, needs: impl Iterator<Item = &'a str>, p
 }
 
 /// The cause reads after the names of the nodes. One that is no mistake has no fix.
-pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, tenancy: &Tenancy) -> Problem {
+pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, namespace_info: &NamespaceInfo) -> Problem {
     match *obstacle {
         Obstacle::InUse { resource: "pods", .. } => {
             Problem::new("in-use", "There is no room for one more pod.", "Wait for a pod to end, or add a node.")
@@ -68,7 +75,7 @@ pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, tenancy: &Tenancy) -> Problem
             ),
             "Wait for other pods to end, stop some, or add a node.",
         ),
-        Obstacle::Taint { taint, ref near_miss } => untolerated(taint, near_miss.as_deref(), fit, tenancy),
+        Obstacle::Taint { taint, ref near_miss } => untolerated(taint, near_miss.as_deref(), fit, namespace_info),
         Obstacle::PassingTaint(taint) => Problem::new(
             "node-not-ready",
             format!("The taint {taint} marks a node that is starting, unwell or leaving."),
@@ -116,7 +123,7 @@ pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, tenancy: &Tenancy) -> Problem
     }
 }
 
-fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &Fit, tenancy: &Tenancy) -> Problem {
+fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &Fit, namespace_info: &NamespaceInfo) -> Problem {
     let (id, cause) = match near_miss {
         Some(difference) => {
             ("toleration-mismatch", format!("The taint is {taint}, but the pod's toleration has the {difference}."))
@@ -124,12 +131,12 @@ fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &Fit, tenancy: &Tena
         None => ("taint", format!("The pod does not tolerate the taint {taint}.")),
     };
     let own_fix = format!("Add the toleration {}.", toleration_for(taint));
-    let is_listed = tenancy.policy.lists(taint);
+    let is_listed = namespace_info.policy.lists(taint);
     let fix = match Purpose::of(taint) {
         purpose if !fit.is_gpu_pod() && (is_listed || purpose == Purpose::Gpu) => {
             "That keeps out pods that request no GPU. If this one needs a GPU, request it.".into()
         }
-        _ if is_listed && tenancy.standing == Standing::Enforce => {
+        _ if is_listed && namespace_info.mode == EffectiveMode::Enforce => {
             format!("{own_fix} Or create the pod again: gpuveil adds it to new GPU pods here.")
         }
         _ if is_listed => format!("{own_fix} In an enforcing namespace gpuveil does that for every new GPU pod."),

@@ -3,19 +3,20 @@
 use k8s_openapi::api::core::v1::Event;
 use serde_json::Value;
 
-use super::Context;
-use crate::cluster::{Kind, ReadError, UnlessForbidden};
+use super::context::ExplainContext;
+use crate::diagnose::client::{Collection, ReadError, UnlessForbidden};
 
 /// The message of the object's newest warning whose reason is wanted.
 pub async fn last_warning(
-    context: &mut Context<'_>,
+    context: &mut ExplainContext<'_>,
     object: &Value,
     is_wanted: fn(&str) -> bool,
 ) -> Result<Option<String>, ReadError> {
     let uid = object["metadata"]["uid"].as_str().unwrap_or_default();
-    let kind = Kind::of::<Event>(Some(context.namespace)).with_fields(format!("involvedObject.uid={uid},type=Warning"));
+    let kind =
+        Collection::of::<Event>(Some(context.namespace)).with_fields(format!("involvedObject.uid={uid},type=Warning"));
     let Some(events) = context.reader.all::<Event>(&kind).await.unless_forbidden()? else {
-        context.gaps.blind("You may not list events, so what controllers and kubelets report is missing.");
+        context.gaps.note_blind_spot("You may not list events, so what controllers and kubelets report is missing.");
         return Ok(None);
     };
     let time = |event: &Event| {

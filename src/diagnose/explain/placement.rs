@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Context, causes};
-use crate::cluster::{ReadError, UnlessForbidden};
-use crate::diagnose::Problem;
+use super::causes;
+use super::context::ExplainContext;
+use crate::diagnose::client::{ReadError, UnlessForbidden};
+use crate::diagnose::fit::{Fit, Obstacle};
+use crate::diagnose::report::Problem;
+use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::usage::{Holder, Usage};
-use crate::engine::{self, Fit, Machine, Obstacle};
-use crate::pod::{PodSpec, Scheduling};
+use crate::gpu::{Machine, is_gpu_resource};
+use crate::k8s::PodSpec;
 use crate::policy::Policy;
 
 #[derive(Serialize)]
@@ -33,34 +36,39 @@ pub struct NodeGroup {
 }
 
 pub async fn explain(
-    context: &mut Context<'_>,
+    context: &mut ExplainContext<'_>,
     fit: &Fit<'_>,
     spec: &PodSpec<'_>,
     scheduling: &Scheduling<'_>,
 ) -> Result<Option<Placement>, ReadError> {
-    let Context { reader, survey, namespace, gaps } = context;
-    if survey.fleet.is_none() {
-        gaps.blind("You may not list nodes, so the cause for each of them is unknown.");
+    let ExplainContext { reader, snapshot, namespace, gaps } = context;
+    if snapshot.fleet.is_none() {
+        gaps.note_blind_spot("You may not list nodes, so the cause for each of them is unknown.");
         return Ok(None);
     }
-    let tenancy = survey.tenancy(namespace);
+    let namespace_info = snapshot.namespace_info(namespace);
     let mut not_checked: Vec<_> = scheduling.wider_constraints().map(str::to_owned).collect();
     if !spec.has_default_scheduler() {
         not_checked.push(format!("the rules of {}", &*spec.scheduler_name));
     }
-    let usage = match Usage::read(reader, None, &tenancy.policy, gaps).await.unless_forbidden()? {
+    let usage = match Usage::read(reader, None, &namespace_info.policy, gaps).await.unless_forbidden()? {
         Some(usage) => usage,
         None => {
-            gaps.blur("You may not list the pods of all namespaces, so only this one's count as using nodes.");
+            gaps.note_imprecision(
+                "You may not list the pods of all namespaces, so only this one's count as using nodes.",
+            );
             not_checked.push("the room that other namespaces' pods take".into());
-            Usage::read(reader, Some(namespace), &tenancy.policy, gaps).await.unless_forbidden()?.unwrap_or_default()
+            Usage::read(reader, Some(namespace), &namespace_info.policy, gaps)
+                .await
+                .unless_forbidden()?
+                .unwrap_or_default()
         }
     };
 
     let mut groups: BTreeMap<_, Vec<Machine>> = BTreeMap::new();
-    for machine in survey.machines() {
+    for machine in snapshot.machines() {
         let obstacles = fit.obstacles(machine, &usage.of(machine.name()).used);
-        groups.entry(essential(obstacles, &tenancy.policy)).or_default().push(machine);
+        groups.entry(essential(obstacles, &namespace_info.policy)).or_default().push(machine);
     }
     // The scheduler knows nothing of handlers.
     let is_schedulable = groups.keys().any(|all| all.iter().all(|one| matches!(one, Obstacle::MissingHandler(_))));
@@ -68,7 +76,7 @@ pub async fn explain(
     groups.sort_by_key(|(obstacles, _)| (obstacles.iter().any(Obstacle::is_wrong_kind_of_node), obstacles.len()));
     let groups = groups.into_iter().map(|(obstacles, machines)| NodeGroup {
         nodes: machines.iter().map(|machine| machine.name().to_owned()).collect(),
-        causes: obstacles.iter().map(|obstacle| causes::of_obstacle(obstacle, fit, tenancy)).collect(),
+        causes: obstacles.iter().map(|obstacle| causes::of_obstacle(obstacle, fit, namespace_info)).collect(),
         holders: holders(&obstacles, &machines, &usage),
     });
     let fits = Some(is_schedulable).filter(|fits| !fits || not_checked.is_empty());
@@ -78,7 +86,7 @@ pub async fn explain(
 /// On a node without the GPU that the pod needs, nothing else is worth fixing.
 fn essential<'a>(obstacles: Vec<Obstacle<'a>>, policy: &Policy) -> Vec<Obstacle<'a>> {
     let lacks_gpu = |obstacle: &&Obstacle| match obstacle {
-        Obstacle::NotAdvertised { resource, .. } => engine::is_gpu_resource(resource, policy),
+        Obstacle::NotAdvertised { resource, .. } => is_gpu_resource(resource, policy),
         other => **other == Obstacle::NoGpu,
     };
     obstacles.iter().find(lacks_gpu).cloned().map_or(obstacles, |obstacle| vec![obstacle])

@@ -3,13 +3,19 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::placement::{self, Placement};
-use super::{Context, causes, condition, events, view};
+use super::context::{ExplainContext, condition, view};
+use super::placement::Placement;
+use super::{causes, events, placement};
+use crate::diagnose::command::DiagnoseError;
+use crate::diagnose::fit::Fit;
 use crate::diagnose::references::{Case, References};
-use crate::diagnose::{Error, Problem};
-use crate::engine::{self, Finding, Fit, Host, Rule, Sight};
-use crate::pod::{Scheduling, StoredPod};
+use crate::diagnose::report::Problem;
+use crate::diagnose::scheduling::Scheduling;
+use crate::diagnose::stored_pod::StoredPod;
+use crate::diagnose::visibility::{ContainerVisibility, PodLocation};
+use crate::gpu::demand;
 use crate::policy::Check;
+use crate::rules::{Finding, Rule, recorded_changes};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,7 +24,7 @@ pub struct PodExplanation {
     pub phase: String,
     pub node: Option<String>,
     /// Without a node, what they will see on one with NVIDIA GPUs.
-    pub containers: Vec<Sight>,
+    pub containers: Vec<ContainerVisibility>,
     /// The containers that will not run again.
     pub ended: Vec<String>,
     /// What its annotation says that admission did.
@@ -38,19 +44,20 @@ pub struct Change {
     pub containers: Vec<String>,
 }
 
-pub async fn explain(context: &mut Context<'_>, object: &Value) -> Result<PodExplanation, Error> {
+pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result<PodExplanation, DiagnoseError> {
     let (stored, scheduling): (StoredPod, Scheduling) = (view(object)?, view(object)?);
-    let (survey, pod) = (context.survey, &stored.pod);
-    let tenancy = survey.tenancy(context.namespace);
+    let (snapshot, pod) = (context.snapshot, &stored.pod);
+    let namespace_info = snapshot.namespace_info(context.namespace);
     let node = Some(&*pod.spec.node_name).filter(|name| !name.is_empty());
-    let machine = node.and_then(|name| survey.machine(name));
-    let host = machine.map_or(if node.is_some() { Host::Unknown } else { Host::GpuNode }, Host::Known);
-    let (case, mut references) = (Case::stored(pod, Some(host)), References::default());
-    references.read(context.reader, survey, &[case], &mut context.gaps).await?;
+    let machine = node.and_then(|name| snapshot.machine(name));
+    let location =
+        machine.map_or(if node.is_some() { PodLocation::Unknown } else { PodLocation::GpuNode }, PodLocation::Known);
+    let (case, mut references) = (Case::stored(pod, Some(location)), References::default());
+    references.read(context.reader, snapshot, &[case], &mut context.gaps).await?;
 
-    let containers = references.sights(survey, &case);
-    let names = containers.iter().map(|sight| &sight.name);
-    let changed = engine::recorded_changes(&pod.metadata)
+    let containers = references.container_visibility(snapshot, &case);
+    let names = containers.iter().map(|visibility| &visibility.name);
+    let changed = recorded_changes(&pod.metadata)
         .map(|(rule, containers)| Change { rule, containers: containers.split(", ").map(str::to_owned).collect() });
     let mut explanation = PodExplanation {
         name: pod.metadata.name.to_string(),
@@ -59,32 +66,32 @@ pub async fn explain(context: &mut Context<'_>, object: &Value) -> Result<PodExp
         ended: names.filter(|name| stored.has_ended(name)).cloned().collect(),
         containers,
         changed: changed.collect(),
-        findings: references.verdict(survey, &case).findings,
+        findings: references.verdict(snapshot, &case).findings,
         causes: Vec::new(),
         reported: object["status"]["message"].as_str().map(str::to_owned),
         placement: None,
     };
-    if tenancy.is_excluded(context.namespace) {
+    if namespace_info.is_excluded(context.namespace) {
         explanation.findings.clear();
     }
-    if survey.fleet.is_none() && node.is_some() {
-        context.gaps.blur("You may not list nodes, so it is not known whether this pod's node has GPUs.");
+    if snapshot.fleet.is_none() && node.is_some() {
+        context.gaps.note_imprecision("You may not list nodes, so it is not known whether this pod's node has GPUs.");
     }
     if stored.status.phase != "Pending" {
         return Ok(explanation);
     }
 
-    let demand = engine::demand(pod, &scheduling, &tenancy.policy);
-    let fit = Fit::new(&case.question, &demand, &tenancy.policy, survey.facts(references.answers(&case)));
+    let demand = demand(pod, &scheduling, &namespace_info.policy);
+    let fit = Fit::new(&case.input, &demand, &namespace_info.policy, snapshot.facts(references.answers(&case)));
     explanation.causes.extend(causes::gates(&scheduling));
-    explanation.causes.extend(causes::missing_class(survey, &pod.spec));
+    explanation.causes.extend(causes::missing_class(snapshot, &pod.spec));
     if node.is_some() {
         let obstacle = machine.and_then(|machine| fit.missing_handler(machine));
-        explanation.causes.extend(obstacle.map(|obstacle| causes::of_obstacle(&obstacle, &fit, tenancy)));
+        explanation.causes.extend(obstacle.map(|obstacle| causes::of_obstacle(&obstacle, &fit, namespace_info)));
         explanation.reported = events::last_warning(context, object, |reason| reason != "FailedScheduling").await?;
     } else {
         explanation.reported = condition(object, "PodScheduled")["message"].as_str().map(str::to_owned);
-        explanation.causes.extend(causes::unadvertised(survey, fit.needs(), &tenancy.policy));
+        explanation.causes.extend(causes::unadvertised(snapshot, fit.needs(), &namespace_info.policy));
         explanation.placement = placement::explain(context, &fit, &pod.spec, &scheduling).await?;
         // The placement says the same, node by node.
         let is_repeated = |rule| matches!(rule, Rule::Check(Check::Unschedulable | Check::TolerationMismatch));

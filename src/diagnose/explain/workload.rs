@@ -6,12 +6,18 @@ use kube::core::Selector;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Context, causes, condition, events, view};
-use crate::cluster::Kind;
+use super::context::{ExplainContext, condition, view};
+use super::{causes, events};
+use crate::diagnose::client::Collection;
+use crate::diagnose::command::DiagnoseError;
+use crate::diagnose::owner::Workload;
 use crate::diagnose::references::{Case, References};
-use crate::diagnose::{Error, Problem, Standing, Workload};
-use crate::engine::{Action, Finding, Question};
-use crate::pod::{Pod, StoredPod};
+use crate::diagnose::registration::EffectiveMode;
+use crate::diagnose::report::Problem;
+use crate::diagnose::stored_pod::StoredPod;
+use crate::gpu::Input;
+use crate::k8s::Pod;
+use crate::rules::{Action, Finding};
 
 #[derive(Serialize)]
 pub struct WorkloadExplanation {
@@ -30,23 +36,24 @@ pub struct WorkloadExplanation {
 
 /// Also gives the pod that has most to tell.
 pub async fn explain(
-    context: &mut Context<'_>,
+    context: &mut ExplainContext<'_>,
     workload: Workload,
     object: &Value,
-) -> Result<(WorkloadExplanation, Option<Value>), Error> {
-    let (survey, namespace) = (context.survey, context.namespace);
+) -> Result<(WorkloadExplanation, Option<Value>), DiagnoseError> {
+    let (snapshot, namespace) = (context.snapshot, context.namespace);
     let template: Pod = view(&object["spec"]["template"])?;
-    let case = Case { namespace, question: Question::template(&template, &workload.kind), host: None };
+    let case = Case { namespace, input: Input::template(&template, &workload.kind), location: None };
     let mut denials = Vec::new();
-    if survey.tenancy(namespace).standing == Standing::Enforce {
+    if snapshot.namespace_info(namespace).mode == EffectiveMode::Enforce {
         let mut references = References::default();
-        references.read(context.reader, survey, &[case], &mut context.gaps).await?;
-        denials.extend(references.verdict(survey, &case).findings.into_iter().filter(|one| one.action == Action::Deny));
+        references.read(context.reader, snapshot, &[case], &mut context.gaps).await?;
+        denials
+            .extend(references.verdict(snapshot, &case).findings.into_iter().filter(|one| one.action == Action::Deny));
     }
 
     let idle = idleness(&workload.kind, object);
     let wanted = if idle.is_some() { 0 } else { wanted(&workload.kind, object) };
-    let causes = idle.into_iter().chain(causes::missing_class(survey, &template.spec)).collect();
+    let causes = idle.into_iter().chain(causes::missing_class(snapshot, &template.spec)).collect();
     let mut this = WorkloadExplanation { workload, pods: 0, pending: 0, wanted, denials, causes, reported: None };
     let pod = this.count_pods(context, object).await?;
 
@@ -61,9 +68,13 @@ pub async fn explain(
 }
 
 impl WorkloadExplanation {
-    async fn count_pods(&mut self, context: &mut Context<'_>, object: &Value) -> Result<Option<Value>, Error> {
+    async fn count_pods(
+        &mut self,
+        context: &mut ExplainContext<'_>,
+        object: &Value,
+    ) -> Result<Option<Value>, DiagnoseError> {
         let selector = Selector::try_from(view::<LabelSelector>(&object["spec"]["selector"])?).unwrap_or_default();
-        let pods = Kind::of::<api::Pod>(Some(context.namespace)).with_labels(selector.to_string());
+        let pods = Collection::of::<api::Pod>(Some(context.namespace)).with_labels(selector.to_string());
         let mut chosen: Option<(u8, Value)> = None;
         let count = |pod: Value| {
             let Ok(stored) = view::<StoredPod>(&pod) else { return };

@@ -1,48 +1,48 @@
 //! `scan`: the running containers that can see GPUs which are not theirs.
 
-mod apart;
-mod hosts;
+mod exclusion;
+mod locations;
 mod tally;
 
 use k8s_openapi::api::core::v1::Pod;
 
-pub use apart::Apart;
-pub use tally::{ContainerLeak, Exposed, NamespaceSummary, Report};
-
-use super::references::{Case, References};
-use super::survey::Survey;
-use super::{Error, Inquiry};
-use crate::cluster::{Kind, Page};
-use crate::engine::Machine;
-use crate::pod::StoredPod;
-use hosts::Hosts;
+use crate::diagnose::client::{Collection, Page};
+use crate::diagnose::command::{DiagnoseError, Options};
+use crate::diagnose::references::{Case, References};
+use crate::diagnose::snapshot::ClusterSnapshot;
+use crate::diagnose::stored_pod::StoredPod;
+use crate::gpu::Machine;
+pub use exclusion::Exclusion;
+use locations::PodLocator;
 use tally::Tally;
+pub use tally::{ExposedWorkload, NamespaceSummary, ScanReport};
 
-pub async fn run(inquiry: &Inquiry) -> Result<Report, Error> {
-    let (reader, namespace) = (&inquiry.reader, inquiry.namespace.as_deref());
-    let survey = Survey::take(inquiry).await?;
-    let mut gaps = survey.gaps();
-    let mut hosts = Hosts::new(inquiry, &survey, &mut gaps).await?;
+pub async fn run_scan(options: &Options) -> Result<ScanReport, DiagnoseError> {
+    let (reader, namespace) = (&options.reader, options.namespace.as_deref());
+    let snapshot = ClusterSnapshot::take(options).await?;
+    let mut gaps = snapshot.gaps();
+    let mut locator = PodLocator::new(options, &snapshot, &mut gaps).await?;
     let (mut references, mut tally) = (References::default(), Tally::default());
 
-    let judge = async |page: &Page| {
+    let evaluate = async |page: &Page| {
         let pods = page.iter().filter_map(|item| {
             serde_json::from_str::<StoredPod>(item.get()).inspect_err(|_| gaps.unreadable_pod(item)).ok()
         });
         let pods: Vec<_> = pods.filter(|stored| !stored.has_finished()).collect();
-        hosts.catch_up(reader, &pods, &mut gaps).await?;
-        let cases: Vec<_> = pods.iter().map(|stored| Case::stored(&stored.pod, hosts.of(stored))).collect();
-        references.read(reader, &survey, &cases, &mut gaps).await?;
+        locator.catch_up(reader, &pods, &mut gaps).await?;
+        let cases: Vec<_> = pods.iter().map(|stored| Case::stored(&stored.pod, locator.of(stored))).collect();
+        references.read(reader, &snapshot, &cases, &mut gaps).await?;
         for (stored, case) in pods.iter().zip(&cases) {
-            let (verdict, sights) = (references.verdict(&survey, case), references.sights(&survey, case));
-            tally.add(stored, case.host, survey.tenancy(case.namespace), &verdict, sights);
+            let (verdict, container_visibility) =
+                (references.verdict(&snapshot, case), references.container_visibility(&snapshot, case));
+            tally.add(stored, case.location, snapshot.namespace_info(case.namespace), &verdict, container_visibility);
         }
         cases.last().inspect(|case| references.keep_only(case.namespace));
         Ok(())
     };
-    reader.pages(&Kind::of::<Pod>(namespace), judge).await?;
+    reader.pages(&Collection::of::<Pod>(namespace), evaluate).await?;
 
-    let has_gpus = |machine: &Machine| machine.has_gpus(&survey.tenancy_in_view(namespace).policy);
-    let gpu_nodes = survey.fleet.as_ref().map(|fleet| fleet.iter().filter(has_gpus).count());
-    Ok(tally.finish(inquiry.namespace.clone(), gpu_nodes, gaps))
+    let has_gpus = |machine: &Machine| machine.has_gpus(&snapshot.selected_namespace_info(namespace).policy);
+    let gpu_nodes = snapshot.fleet.as_ref().map(|fleet| fleet.iter().filter(has_gpus).count());
+    Ok(tally.finish(options.namespace.clone(), gpu_nodes, gaps))
 }

@@ -5,31 +5,35 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::apart::{self, Apart};
-use crate::diagnose::survey::Tenancy;
-use crate::diagnose::{Gaps, Standing, Workload};
-use crate::engine::{Action, Finding, Host, Leak, Route, Rule, Seen, Sight, Verdict};
-use crate::pod::StoredPod;
+use super::exclusion;
+use super::exclusion::Exclusion;
+use crate::diagnose::owner::Workload;
+use crate::diagnose::registration::EffectiveMode;
+use crate::diagnose::report::Gaps;
+use crate::diagnose::snapshot::NamespaceInfo;
+use crate::diagnose::stored_pod::StoredPod;
+use crate::diagnose::visibility::{ContainerVisibility, Leak, PodLocation, Route, Visibility};
+use crate::rules::{Action, Finding, Rule, Verdict};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct ScanReport {
     /// Nothing for all.
     pub namespace: Option<String>,
     pub gpu_nodes: Option<usize>,
     /// The worst first.
-    pub workloads: Vec<Exposed>,
-    pub set_apart: Vec<Exposed>,
+    pub workloads: Vec<ExposedWorkload>,
+    pub set_apart: Vec<ExposedWorkload>,
     pub namespaces: Vec<NamespaceSummary>,
     pub not_seen: Gaps,
 }
 
 #[derive(Serialize)]
-pub struct Exposed {
+pub struct ExposedWorkload {
     #[serde(flatten)]
     pub workload: Workload,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<Apart>,
+    pub reason: Option<Exclusion>,
     pub pods: Vec<PlacedPod>,
     /// The worst first.
     pub leaks: Vec<ContainerLeak>,
@@ -55,7 +59,7 @@ pub struct ContainerLeak {
 #[serde(rename_all = "camelCase")]
 pub struct NamespaceSummary {
     pub name: String,
-    pub mode: Standing,
+    pub mode: EffectiveMode,
     pub policy: String,
     /// It is excluded, or would be by an install with the defaults, so `enforce` would do nothing.
     #[serde(skip)]
@@ -82,7 +86,7 @@ struct Gathered {
 
 #[derive(Default)]
 pub struct Tally {
-    exposed: BTreeMap<(Option<Apart>, Workload), Gathered>,
+    exposed: BTreeMap<(Option<Exclusion>, Workload), Gathered>,
     namespaces: BTreeMap<String, NamespaceSummary>,
 }
 
@@ -90,28 +94,29 @@ impl Tally {
     pub fn add(
         &mut self,
         stored: &StoredPod,
-        host: Option<Host>,
-        tenancy: &Tenancy,
+        location: Option<PodLocation>,
+        namespace_info: &NamespaceInfo,
         verdict: &Verdict,
-        sights: Vec<Sight>,
+        container_visibility: Vec<ContainerVisibility>,
     ) {
-        let (metadata, is_host_unknown) = (&stored.pod.metadata, matches!(host, Some(Host::Unknown)));
+        let (metadata, is_node_unknown) = (&stored.pod.metadata, matches!(location, Some(PodLocation::Unknown)));
         let mut is_allowed = false;
         let mut leaks = Vec::new();
-        for sight in sights.into_iter().filter(|sight| !stored.has_ended(&sight.name)) {
-            is_allowed |= sight.sees == Seen::Allowed && !is_host_unknown;
+        for visibility in container_visibility.into_iter().filter(|visibility| !stored.has_ended(&visibility.name)) {
+            is_allowed |= visibility.sees == Visibility::Allowed && !is_node_unknown;
             // On an unknown node that would be nearly every container of the cluster.
-            let found = sight.leaks.into_iter().filter(|leak| !(is_host_unknown && leak.route == Route::NotHidden));
-            leaks.extend(found.map(|leak| (leak, sight.name.clone())));
+            let found =
+                visibility.leaks.into_iter().filter(|leak| !(is_node_unknown && leak.route == Route::NotHidden));
+            leaks.extend(found.map(|leak| (leak, visibility.name.clone())));
         }
         let reason = match leaks[..] {
-            [] => is_allowed.then_some(Apart::Allowed),
-            _ => apart::reason(&stored.pod, tenancy, leaks.iter().map(|(leak, _)| leak)),
+            [] => is_allowed.then_some(Exclusion::Allowed),
+            _ => exclusion::reason(&stored.pod, namespace_info, leaks.iter().map(|(leak, _)| leak)),
         };
 
         let summary = self.namespaces.entry(metadata.namespace.to_string());
-        let summary = summary.or_insert_with_key(|name| NamespaceSummary::new(name, tenancy));
-        summary.count(verdict, host.is_some() && !is_host_unknown);
+        let summary = summary.or_insert_with_key(|name| NamespaceSummary::new(name, namespace_info));
+        summary.count(verdict, location.is_some() && !is_node_unknown);
         if reason.is_none() && !leaks.is_empty() {
             summary.count_leaking(&metadata.name, verdict);
         }
@@ -121,8 +126,8 @@ impl Tally {
         }
     }
 
-    pub fn finish(self, namespace: Option<String>, gpu_nodes: Option<usize>, not_seen: Gaps) -> Report {
-        let exposed = self.exposed.into_iter().map(|((reason, workload), Gathered { pods, leaks })| Exposed {
+    pub fn finish(self, namespace: Option<String>, gpu_nodes: Option<usize>, not_seen: Gaps) -> ScanReport {
+        let exposed = self.exposed.into_iter().map(|((reason, workload), Gathered { pods, leaks })| ExposedWorkload {
             workload,
             reason,
             pods,
@@ -132,7 +137,7 @@ impl Tally {
         workloads.sort_by_key(|exposed| {
             (exposed.leaks.first().map(|worst| (worst.leak.certainty, worst.leak.route)), Reverse(exposed.pods.len()))
         });
-        Report {
+        ScanReport {
             namespace,
             gpu_nodes,
             workloads,
@@ -159,12 +164,12 @@ impl Gathered {
 }
 
 impl NamespaceSummary {
-    fn new(name: &str, tenancy: &Tenancy) -> Self {
+    fn new(name: &str, namespace_info: &NamespaceInfo) -> Self {
         Self {
             name: name.to_owned(),
-            mode: tenancy.standing,
-            policy: tenancy.policy_name.clone(),
-            is_out_of_reach: tenancy.is_excluded(name),
+            mode: namespace_info.mode,
+            policy: namespace_info.policy_name.clone(),
+            is_out_of_reach: namespace_info.is_excluded(name),
             pods: 0,
             on_gpu_nodes: 0,
             leaking: 0,
@@ -196,8 +201,10 @@ impl NamespaceSummary {
         self.leaking += 1;
         let corrects_env = |finding: &Finding| matches!(finding.rule, Rule::HideGpus | Rule::KeepAllocation);
         match self.mode {
-            Standing::Enforce if !verdict.allowed() => self.need_fix_and_restart.push(pod.to_owned()),
-            Standing::Enforce if verdict.findings.iter().any(corrects_env) => self.need_restart.push(pod.to_owned()),
+            EffectiveMode::Enforce if !verdict.allowed() => self.need_fix_and_restart.push(pod.to_owned()),
+            EffectiveMode::Enforce if verdict.findings.iter().any(corrects_env) => {
+                self.need_restart.push(pod.to_owned())
+            }
             _ => {}
         }
     }

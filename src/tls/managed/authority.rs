@@ -8,8 +8,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use time::OffsetDateTime;
 use time::serde::rfc3339;
 
-use crate::tls::Certificate;
-use crate::tls::issue::{self, BACK_DATING};
+use crate::tls::certificate::Certificate;
+use crate::tls::issue;
+use crate::tls::issue::BACK_DATING;
 
 pub const SECRET_KEY: &str = "authorities.v1.json";
 

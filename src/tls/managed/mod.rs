@@ -17,11 +17,14 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::{info, warn};
 
-use super::issue::{self, Issued};
-use super::{Error, LocalCertificate, Validity};
+use crate::tls::error::TlsError;
+use crate::tls::issue;
+use crate::tls::issue::Issued;
+use crate::tls::local::LocalCertificate;
+use crate::tls::validity::Validity;
 use authority::Authority;
-use plan::{Leaf, Timing, Write};
-use remote::{Remote, Snapshot};
+use plan::{Leaf, RotationWrite, Timing};
+use remote::{ObservedObjects, Remote};
 
 /// The wall clock is polled, because timers stand still while a machine is suspended.
 const TICK: Duration = Duration::from_secs(1);
@@ -38,7 +41,7 @@ struct Manager<'a> {
     timing: Timing,
     config: RustlsConfig,
     validity: Validity,
-    seen: Snapshot,
+    seen: ObservedObjects,
     leaf: Option<Leaf>,
 }
 
@@ -60,13 +63,14 @@ pub async fn start(
     secret: String,
     ca_lifetime: time::Duration,
     validity: Validity,
-) -> Result<RustlsConfig, Error> {
+) -> Result<RustlsConfig, TlsError> {
     let config = LocalCertificate::new(Ipv4Addr::LOCALHOST.into(), &Validity::default()).await?.config;
     let served = config.clone();
     tokio::spawn(async move {
         let (remote, bell) = (Remote::new(client, secret), Notify::new());
         let timing = Timing(ca_lifetime);
-        let manager = Manager { remote: &remote, timing, config, validity, seen: Snapshot::default(), leaf: None };
+        let manager =
+            Manager { remote: &remote, timing, config, validity, seen: ObservedObjects::default(), leaf: None };
         tokio::join!(remote.ring_on_change(&bell), manager.run(&bell))
     });
     Ok(served)
@@ -90,7 +94,7 @@ impl Manager<'_> {
         }
     }
 
-    fn next_write(&self) -> Option<Write> {
+    fn next_write(&self) -> Option<RotationWrite> {
         plan::next_write(&self.seen.state, self.leaf.as_ref(), self.timing, OffsetDateTime::now_utc())
     }
 
@@ -99,15 +103,15 @@ impl Manager<'_> {
             self.seen = self.remote.read().await?;
             let (written, news) = match self.next_write() {
                 None => return Ok(()),
-                Some(Write::Extend(mut authorities)) => {
+                Some(RotationWrite::Extend(mut authorities)) => {
                     let now = OffsetDateTime::now_utc();
                     authorities.push(Authority::new(now, now + self.timing.0)?);
                     (self.remote.store(&self.seen, &authorities).await, "added a CA")
                 }
-                Some(Write::Store(authorities)) => {
+                Some(RotationWrite::Store(authorities)) => {
                     (self.remote.store(&self.seen, &authorities).await, "moved the CAs to their next stage")
                 }
-                Some(Write::Publish) => (self.remote.publish(&self.seen).await, "wrote the caBundle"),
+                Some(RotationWrite::Publish) => (self.remote.publish(&self.seen).await, "wrote the caBundle"),
             };
             match written {
                 Ok(()) => info!("{news}"),
@@ -119,12 +123,12 @@ impl Manager<'_> {
         Err(SyncError::Contested)
     }
 
-    async fn renew(&mut self) -> Result<(), Error> {
+    async fn renew(&mut self) -> Result<(), TlsError> {
         let due = plan::next_leaf(&self.seen.state, self.leaf.as_ref(), self.timing, OffsetDateTime::now_utc());
         let Some((leaf, signer @ Authority { key: Some(key), .. })) = due else { return Ok(()) };
         let issuer = Issued { certificate: signer.certificate.pem.clone(), key: key.clone() };
         let issued = issue::server(vec![self.remote.host()], Some(&issuer), leaf.issued, leaf.expiry)?;
-        self.config.reload_from_pem(issued.certificate.into(), issued.key.into()).await.map_err(Error::Load)?;
+        self.config.reload_from_pem(issued.certificate.into(), issued.key.into()).await.map_err(TlsError::Load)?;
         self.validity.set_authority(signer.issued()..signer.certificate.not_after);
         self.validity.set_serving(leaf.issued..leaf.expiry);
         info!(expiry = %leaf.expiry, ca_expiry = %leaf.issuer.not_after, "issued a serving certificate");

@@ -6,7 +6,7 @@
 use time::{Duration, OffsetDateTime};
 
 use super::authority::Authority;
-use crate::tls::Certificate;
+use crate::tls::certificate::Certificate;
 use crate::tls::issue::BACK_DATING;
 
 /// What API servers get to see a new `caBundle` when no other CA can sign meanwhile.
@@ -36,7 +36,7 @@ impl Timing {
 }
 
 #[derive(Clone, Default)]
-pub struct State {
+pub struct RotationState {
     /// The Secret's, oldest first. Empty if it is missing or damaged.
     pub authorities: Vec<Authority>,
     /// One for each webhook entry that calls us.
@@ -51,7 +51,7 @@ pub struct Leaf {
     pub expiry: OffsetDateTime,
 }
 
-pub enum Write {
+pub enum RotationWrite {
     /// Put these in the Secret, and after them a new CA.
     Extend(Vec<Authority>),
     /// Put these in the Secret.
@@ -60,7 +60,7 @@ pub enum Write {
     Publish,
 }
 
-impl State {
+impl RotationState {
     pub fn certificates(&self) -> impl Iterator<Item = &Certificate> {
         self.authorities.iter().map(|authority| &authority.certificate)
     }
@@ -70,7 +70,12 @@ impl State {
     }
 }
 
-pub fn next_write(state: &State, leaf: Option<&Leaf>, timing: Timing, now: OffsetDateTime) -> Option<Write> {
+pub fn next_write(
+    state: &RotationState,
+    leaf: Option<&Leaf>,
+    timing: Timing,
+    now: OffsetDateTime,
+) -> Option<RotationWrite> {
     let mut wanted = still_trusted(state, leaf, timing, now);
     let is_fresh = |authority: &Authority| {
         authority.key.is_some()
@@ -78,18 +83,18 @@ pub fn next_write(state: &State, leaf: Option<&Leaf>, timing: Timing, now: Offse
             && authority.certificate.is_valid_at(now)
             && now < timing.renewal_of(authority)
     };
-    let Some(newest) = wanted.iter().rposition(is_fresh) else { return Some(Write::Extend(wanted)) };
+    let Some(newest) = wanted.iter().rposition(is_fresh) else { return Some(RotationWrite::Extend(wanted)) };
     if wanted[newest].signs_from.is_none() && state.is_published(&wanted[newest].certificate) {
         hand_over(&mut wanted, newest, timing, now);
     }
     if wanted != state.authorities {
-        Some(Write::Store(wanted))
+        Some(RotationWrite::Store(wanted))
     } else {
-        state.bundles.iter().any(|bundle| !bundle.iter().eq(state.certificates())).then_some(Write::Publish)
+        state.bundles.iter().any(|bundle| !bundle.iter().eq(state.certificates())).then_some(RotationWrite::Publish)
     }
 }
 
-fn still_trusted(state: &State, leaf: Option<&Leaf>, timing: Timing, now: OffsetDateTime) -> Vec<Authority> {
+fn still_trusted(state: &RotationState, leaf: Option<&Leaf>, timing: Timing, now: OffsetDateTime) -> Vec<Authority> {
     let mut trusted = state.authorities.clone();
     trusted.retain(|authority| now < authority.end());
     // With the Secret lost, only the bundles tell which CAs the other replicas serve from.
@@ -120,7 +125,7 @@ fn hand_over(authorities: &mut [Authority], successor: usize, timing: Timing, no
 
 /// The serving certificate to make now, and who signs it. This needs no API call, so it goes on through an outage.
 pub fn next_leaf<'a>(
-    state: &'a State,
+    state: &'a RotationState,
     current: Option<&Leaf>,
     timing: Timing,
     now: OffsetDateTime,

@@ -19,10 +19,11 @@ use serde_json::json;
 use tokio::sync::Notify;
 use tracing::warn;
 
-use super::authority::{self, Authority, SECRET_KEY};
-use super::plan::State;
+use super::authority;
+use super::authority::{Authority, SECRET_KEY};
+use super::plan::RotationState;
 use crate::policy::REGISTRATION;
-use crate::tls::Certificate;
+use crate::tls::certificate::Certificate;
 
 /// As in the chart.
 const SERVICE: &str = "gpuveil";
@@ -37,13 +38,13 @@ pub struct Remote {
 
 /// Writes carry the versions that were read, so they fail if anything has changed since.
 #[derive(Default)]
-pub struct Snapshot {
-    pub state: State,
+pub struct ObservedObjects {
+    pub state: RotationState,
     secret: Option<Secret>,
-    registrations: Vec<Registration>,
+    registrations: Vec<ObservedRegistration>,
 }
 
-struct Registration {
+struct ObservedRegistration {
     api: Api<DynamicObject>,
     version: Option<String>,
     entries: Vec<Entry>,
@@ -83,7 +84,7 @@ impl Remote {
 
     /// The Secret is read last. It is then no older than the one that the bundles were made from, and
     /// publishing it cannot take back another replica's new CA.
-    pub async fn read(&self) -> kube::Result<Snapshot> {
+    pub async fn read(&self) -> kube::Result<ObservedObjects> {
         let mut registrations = Vec::new();
         for api in &self.registrations {
             let Some(object) = api.get_opt(REGISTRATION).await? else { continue };
@@ -92,7 +93,11 @@ impl Remote {
                 let service = entry.client_config.service.as_ref();
                 service.is_some_and(|service| service.name == SERVICE && service.namespace == self.namespace)
             });
-            registrations.push(Registration { api: api.clone(), version: object.metadata.resource_version, entries });
+            registrations.push(ObservedRegistration {
+                api: api.clone(),
+                version: object.metadata.resource_version,
+                entries,
+            });
         }
         let secret = self.secrets.get_opt(&self.secret_name).await?;
         let authorities = secret.as_ref().and_then(|secret| {
@@ -104,10 +109,14 @@ impl Remote {
             decoded
         });
         let bundles = registrations.iter().flat_map(|registration| &registration.entries).map(Entry::bundle).collect();
-        Ok(Snapshot { state: State { authorities: authorities.unwrap_or_default(), bundles }, secret, registrations })
+        Ok(ObservedObjects {
+            state: RotationState { authorities: authorities.unwrap_or_default(), bundles },
+            secret,
+            registrations,
+        })
     }
 
-    pub async fn store(&self, seen: &Snapshot, authorities: &[Authority]) -> kube::Result<()> {
+    pub async fn store(&self, seen: &ObservedObjects, authorities: &[Authority]) -> kube::Result<()> {
         let mut secret = seen.secret.clone().unwrap_or_else(|| Secret {
             metadata: ObjectMeta { name: Some(self.secret_name.clone()), ..Default::default() },
             ..Default::default()
@@ -122,10 +131,10 @@ impl Remote {
     }
 
     /// Not by server-side apply, which would co-own each entry, so that an upgrade could not remove it.
-    pub async fn publish(&self, seen: &Snapshot) -> kube::Result<()> {
+    pub async fn publish(&self, seen: &ObservedObjects) -> kube::Result<()> {
         let bundle = ByteString(seen.state.certificates().flat_map(|certificate| certificate.pem.bytes()).collect());
         let parameters = PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..Default::default() };
-        for Registration { api, version, entries } in &seen.registrations {
+        for ObservedRegistration { api, version, entries } in &seen.registrations {
             let entries: Vec<_> =
                 entries.iter().map(|entry| json!({"name": entry.name, "clientConfig": {"caBundle": bundle}})).collect();
             let patch = json!({"metadata": {"resourceVersion": version}, "webhooks": entries});

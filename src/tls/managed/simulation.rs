@@ -7,15 +7,15 @@ use proptest::test_runner::RngSeed;
 use time::{Duration, OffsetDateTime};
 
 use super::authority::Authority;
-use super::plan::{Leaf, State, Timing, Write, next_leaf, next_write};
-use crate::tls::Certificate;
+use super::plan::{Leaf, RotationState, RotationWrite, Timing, next_leaf, next_write};
+use crate::tls::certificate::Certificate;
 
 const LAG_SECONDS: usize = 4;
 
 struct Model {
     now: OffsetDateTime,
     timing: Timing,
-    state: State,
+    state: RotationState,
     leaves: [Option<Leaf>; 3],
     /// The bundles as they were in each of the last seconds.
     seen: VecDeque<Vec<Vec<Certificate>>>,
@@ -27,7 +27,7 @@ impl Model {
         Self {
             now: OffsetDateTime::from_unix_timestamp(1_800_000_000).unwrap(),
             timing: Timing(lifetime),
-            state: State { authorities: Vec::new(), bundles: vec![Vec::new(); 2] },
+            state: RotationState { authorities: Vec::new(), bundles: vec![Vec::new(); 2] },
             leaves: Default::default(),
             seen: VecDeque::new(),
             writes: 0,
@@ -39,12 +39,12 @@ impl Model {
         let write = next_write(&self.state, self.leaves[replica].as_ref(), self.timing, self.now);
         self.writes += usize::from(write.is_some());
         match write {
-            Some(Write::Extend(mut kept)) => {
+            Some(RotationWrite::Extend(mut kept)) => {
                 kept.push(Authority::new(self.now, self.now + self.timing.0).unwrap());
                 self.state.authorities = kept;
             }
-            Some(Write::Store(authorities)) => self.state.authorities = authorities,
-            Some(Write::Publish) => {
+            Some(RotationWrite::Store(authorities)) => self.state.authorities = authorities,
+            Some(RotationWrite::Publish) => {
                 let wanted: Vec<_> = self.state.certificates().cloned().collect();
                 self.state.bundles.iter_mut().find(|bundle| **bundle != wanted).unwrap().clone_from(&wanted);
             }

@@ -1,0 +1,9 @@
+//! Calls to the API server that the webhook, its certificates and the commands share.
+
+mod connect;
+pub mod dry_run;
+mod objects;
+
+pub use connect::{connect, is_in_pod};
+pub use dry_run::DryRun;
+pub use objects::{DRA_VERSIONS, get_object};

@@ -1,0 +1,88 @@
+//! Reads with the user's own rights, for the commands that look at a cluster.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::Client;
+use kube::api::GetParams;
+use kube::core::Request;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::collection::Collection;
+use super::error::{ReadError, describe_error};
+use super::kubeconfig::ConnectionOptions;
+use crate::api_server::{DryRun, dry_run, get_object};
+use crate::gpu::Lookup;
+use crate::k8s::names;
+
+/// Told the plural of a kind, how many objects a long list has brought so far, and how many it will.
+type Progress = dyn Fn(&str, u64, u64) + Send + Sync;
+
+#[derive(Clone)]
+pub struct ClusterReader {
+    pub client: Client,
+    server: String,
+    timeout: Duration,
+    pub progress: Arc<Progress>,
+}
+
+impl ClusterReader {
+    pub async fn connect(
+        options: &ConnectionOptions,
+        progress: impl Fn(&str, u64, u64) + Send + Sync + 'static,
+    ) -> Result<Self, ReadError> {
+        let config = options.config().await?;
+        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let client = Client::try_from(config).map_err(|error| describe_error(error, &server))?;
+        Ok(Self { client, server, timeout: options.request_timeout, progress: Arc::new(progress) })
+    }
+
+    /// That of the kubeconfig's context.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    /// Nothing if it does not exist.
+    pub async fn get<T: DeserializeOwned>(&self, kind: &Collection, name: &str) -> Result<Option<T>, ReadError> {
+        // The name becomes part of a URL.
+        let Some(path) = kind.paths.first().filter(|_| names::is_object_name(name)) else { return Ok(None) };
+        let request = async {
+            self.client
+                .request(Request::new(path).get(name, &GetParams::default()).map_err(kube::Error::BuildRequest)?)
+                .await
+        };
+        match self.run(request).await {
+            Err(error) if error.has_code(404) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// An object that a pod refers to. Nothing if it does not exist.
+    pub async fn look_up(&self, namespace: &str, wanted: &Lookup) -> Result<Option<Value>, ReadError> {
+        if !names::is_object_name(&wanted.name) {
+            return Ok(None);
+        }
+        self.run(get_object(&self.client, namespace, wanted.kind, &wanted.name)).await
+    }
+
+    /// Sends an object through admission without storing it. Gives the answer, which may be a refusal, and its warnings.
+    pub async fn dry_run(&self, kind: &Collection, object: &Value) -> Result<DryRun, ReadError> {
+        self.run(dry_run::create(&self.client, &kind.paths.concat(), object)).await
+    }
+
+    pub async fn run<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ReadError> {
+        let late = || ReadError::Unreachable {
+            server: self.server.clone(),
+            cause: format!("no answer within {:?} (see --request-timeout)", self.timeout),
+        };
+        tokio::time::timeout(self.timeout, request)
+            .await
+            .map_err(|_| late())?
+            .map_err(|error| describe_error(error, &self.server))
+    }
+
+    pub fn unreadable(&self) -> ReadError {
+        ReadError::Unreadable(self.server.clone())
+    }
+}

@@ -1,0 +1,66 @@
+//! Why a read from the cluster failed.
+
+use std::error::Error;
+
+use kube::client::AuthError;
+use kube::core::Status;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("could not use the kubeconfig: {0}")]
+    Kubeconfig(String),
+    #[error("could not get credentials: {0}")]
+    Credentials(String),
+    #[error("could not reach the cluster at {server}: {cause}")]
+    Unreachable { server: String, cause: String },
+    #[error("the cluster at {0} does not accept your credentials. Log in again")]
+    Unauthorized(String),
+    #[error("{}", .0.message)]
+    Refused(Box<Status>),
+    #[error("the answer from {0} is not that of a Kubernetes API server")]
+    Unreadable(String),
+}
+
+impl ReadError {
+    pub fn has_code(&self, code: u16) -> bool {
+        matches!(self, Self::Refused(status) if status.code == code)
+    }
+}
+
+/// A missing right leaves a gap in a report. Any other failure ends the command.
+pub trait UnlessForbidden<T> {
+    fn unless_forbidden(self) -> Result<Option<T>, ReadError>;
+}
+
+impl<T> UnlessForbidden<T> for Result<T, ReadError> {
+    fn unless_forbidden(self) -> Result<Option<T>, ReadError> {
+        match self {
+            Err(error) if error.has_code(403) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}
+
+pub fn describe_error(error: kube::Error, server: &str) -> ReadError {
+    let server = server.to_owned();
+    match error {
+        kube::Error::Api(status) if status.code == 401 => ReadError::Unauthorized(server),
+        kube::Error::Api(status) => ReadError::Refused(status),
+        // These messages would quote the answer or the plugin's output, and either may hold a secret.
+        kube::Error::SerdeError(_) | kube::Error::FromUtf8(_) => ReadError::Unreadable(server),
+        kube::Error::Auth(AuthError::AuthExecRun { cmd, out }) => {
+            ReadError::Credentials(format!("the kubeconfig's plugin {cmd:?} failed ({})", out.status))
+        }
+        kube::Error::Auth(AuthError::AuthExecParse(_)) => {
+            ReadError::Credentials("the kubeconfig's plugin printed no ExecCredential".into())
+        }
+        kube::Error::Auth(AuthError::AuthExecStart(error)) => {
+            ReadError::Credentials(format!("the kubeconfig's plugin could not be run: {error}"))
+        }
+        kube::Error::Auth(error) => ReadError::Credentials(error.to_string()),
+        other => {
+            let causes = std::iter::successors(Some(&other as &dyn Error), |error| (*error).source());
+            ReadError::Unreachable { server, cause: causes.last().map(ToString::to_string).unwrap_or_default() }
+        }
+    }
+}

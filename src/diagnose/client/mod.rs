@@ -1,0 +1,13 @@
+//! Reading a cluster with the user's own kubeconfig.
+
+mod cluster_reader;
+mod collection;
+mod error;
+mod kubeconfig;
+mod pages;
+
+pub use cluster_reader::ClusterReader;
+pub use collection::Collection;
+pub use error::{ReadError, UnlessForbidden};
+pub use kubeconfig::ConnectionOptions;
+pub use pages::Page;

@@ -1,0 +1,38 @@
+//! What all of `doctor`'s checks look at.
+
+use crate::diagnose::snapshot::ClusterSnapshot;
+use crate::gpu::Machine;
+use crate::policy::Policy;
+
+/// The cluster under examination.
+pub struct DoctorContext<'a> {
+    pub snapshot: &'a ClusterSnapshot,
+    /// The policies that some namespace has, by name. The first is the one that nodes are read with.
+    pub policies: Vec<(&'a str, &'a Policy)>,
+    pub gpu_nodes: Vec<Machine<'a>>,
+}
+
+impl<'a> DoctorContext<'a> {
+    pub fn new(snapshot: &'a ClusterSnapshot, namespace: Option<&str>) -> Self {
+        let first = snapshot.selected_namespace_info(namespace);
+        let mut policies = vec![(first.policy_name.as_str(), &*first.policy)];
+        for (_, namespace_info) in
+            snapshot.namespace_infos().filter(|(_, namespace_info)| namespace_info.policy_trouble.is_none())
+        {
+            if !policies.iter().any(|(name, _)| *name == namespace_info.policy_name) {
+                policies.push((&namespace_info.policy_name, &namespace_info.policy));
+            }
+        }
+        let gpu_nodes =
+            snapshot.machines().filter(|machine| policies.iter().any(|(_, policy)| machine.has_gpus(policy)));
+        Self { snapshot, gpu_nodes: gpu_nodes.collect(), policies }
+    }
+
+    pub fn policy(&self) -> &'a Policy {
+        self.policies[0].1
+    }
+
+    pub fn gpu_node_names(&self, is_meant: impl Fn(Machine<'a>) -> bool) -> Vec<&'a str> {
+        self.gpu_nodes.iter().filter(|machine| is_meant(**machine)).map(|machine| machine.name()).collect()
+    }
+}

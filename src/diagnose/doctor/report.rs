@@ -1,0 +1,18 @@
+//! What `doctor` reports.
+
+use serde::Serialize;
+
+use super::pools::Pool;
+use crate::diagnose::report::{Fault, Gaps};
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DoctorReport {
+    /// Nothing if nodes could not be listed.
+    pub pools: Option<Vec<Pool>>,
+    pub installed: Option<bool>,
+    pub faults: Vec<Fault>,
+    /// What is sound, or may be meant, and is worth knowing.
+    pub notes: Vec<String>,
+    pub not_seen: Gaps,
+}

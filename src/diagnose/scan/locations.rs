@@ -1,0 +1,73 @@
+//! Which pods are on a node with GPUs.
+
+use std::collections::{BTreeSet, HashSet};
+
+use k8s_openapi::api::core::v1::Node;
+
+use crate::diagnose::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
+use crate::diagnose::command::Options;
+use crate::diagnose::report::Gaps;
+use crate::diagnose::snapshot::ClusterSnapshot;
+use crate::diagnose::stored_pod::StoredPod;
+use crate::diagnose::usage::Usage;
+use crate::diagnose::visibility::PodLocation;
+use crate::gpu::Fleet;
+
+pub struct PodLocator<'a> {
+    snapshot: &'a ClusterSnapshot,
+    /// The nodes that joined after the survey.
+    late: Fleet,
+    /// A pod's object outlives its node for a while, and nothing runs.
+    gone: HashSet<String>,
+    /// Without the right to list nodes, those that run a pod with an NVIDIA GPU are still known to have some.
+    inferred: HashSet<String>,
+}
+
+impl<'a> PodLocator<'a> {
+    pub async fn new(options: &Options, snapshot: &'a ClusterSnapshot, gaps: &mut Gaps) -> Result<Self, ReadError> {
+        let mut inferred = HashSet::new();
+        if snapshot.fleet.is_none() {
+            gaps.note_blind_spot(
+                "You may not list nodes, so only those that run one of these GPU pods are known to have GPUs. \
+                 On the others, the route not-hidden is not reported.",
+            );
+            let namespace = options.namespace.as_deref();
+            let usage = Usage::read(&options.reader, namespace, &snapshot.default.policy, &mut Gaps::default()).await?;
+            let nvidia = usage.holders().filter(|holder| holder.resource.starts_with("nvidia.com/"));
+            inferred.extend(nvidia.map(|holder| holder.node.clone()));
+        }
+        Ok(Self { snapshot, late: Fleet::default(), gone: HashSet::new(), inferred })
+    }
+
+    /// Reads the nodes of these pods that the survey did not have.
+    pub async fn catch_up(
+        &mut self,
+        reader: &ClusterReader,
+        pods: &[StoredPod<'_>],
+        gaps: &mut Gaps,
+    ) -> Result<(), ReadError> {
+        let Some(fleet) = &self.snapshot.fleet else { return Ok(()) };
+        let is_new = |name: &&str| fleet.get(name).or(self.late.get(name)).is_none() && !self.gone.contains(*name);
+        for name in pods.iter().filter_map(StoredPod::occupied_node).filter(is_new).collect::<BTreeSet<_>>() {
+            match reader.get(&Collection::of::<Node>(None), name).await.unless_forbidden()? {
+                Some(Some(node)) => self.late.insert(node),
+                Some(None) => _ = self.gone.insert(name.to_owned()),
+                None => {
+                    _ = gaps.note_blind_spot("You may not get nodes, so those that joined during the scan are unknown.")
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing if it is on no node, or on one without GPUs.
+    pub fn of(&self, stored: &StoredPod) -> Option<PodLocation<'_>> {
+        let node = stored.occupied_node().filter(|node| !self.gone.contains(*node))?;
+        let policy = &self.snapshot.namespace_info(&stored.pod.metadata.namespace).policy;
+        match self.snapshot.machine(node).or_else(|| self.late.get(node)) {
+            Some(machine) => machine.has_gpus(policy).then_some(PodLocation::Known(machine)),
+            None if self.inferred.contains(node) => Some(PodLocation::GpuNode),
+            None => Some(PodLocation::Unknown),
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! What all three commands first learn of a cluster, as far as the user's rights go.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::{Namespace, Node};
+use k8s_openapi::api::node::v1::RuntimeClass;
+use kube::ResourceExt;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
+use super::command::{DiagnoseError, Options};
+use super::registration::{EffectiveMode, NamespaceLabels, Registration};
+use super::report::Gaps;
+use crate::gpu::{Answers, Facts, Fleet, Input, Machine, ResourceSliceSpec, RuntimeClasses, class_vendor};
+use crate::k8s::FieldError;
+use crate::policy::{Assignment, DEFAULT_POLICY, EXCLUDED_NAMESPACES, GpuPolicy, Policy};
+use crate::rules::{Rule, Verdict, evaluate};
+use crate::text::Quoted;
+
+/// Each `None` is something that the user may not read.
+pub struct ClusterSnapshot {
+    pub fleet: Option<Fleet>,
+    /// The node of each pool of DRA GPUs, by driver and pool.
+    pub dra_pools: Option<BTreeMap<(String, String), String>>,
+    pub runtime_classes: Option<RuntimeClasses>,
+    pub registration: Option<Registration>,
+    pub policies: Option<BTreeMap<String, Result<Arc<Policy>, FieldError>>>,
+    pub namespaces: Option<BTreeMap<String, NamespaceInfo>>,
+    /// For a namespace that names no policy.
+    pub default: NamespaceInfo,
+    pub is_policy_given: bool,
+}
+
+/// A namespace, and what its pods are held to.
+#[derive(Clone)]
+pub struct NamespaceInfo {
+    pub labels: NamespaceLabels,
+    pub mode: EffectiveMode,
+    pub policy_name: String,
+    /// The built-in one, where the named one cannot be had.
+    pub policy: Arc<Policy>,
+    /// `does not exist` or `is invalid`.
+    pub policy_trouble: Option<&'static str>,
+}
+
+impl NamespaceInfo {
+    pub fn is_opted_in(&self) -> bool {
+        matches!(self.mode, EffectiveMode::Enforce | EffectiveMode::Audit)
+    }
+
+    /// By the install, or, where none is seen, by the chart's defaults.
+    pub fn is_excluded(&self, name: &str) -> bool {
+        match self.mode {
+            EffectiveMode::Excluded => true,
+            EffectiveMode::NotInstalled | EffectiveMode::Unknown => EXCLUDED_NAMESPACES.contains(&name),
+            EffectiveMode::Enforce | EffectiveMode::Audit | EffectiveMode::Disabled => false,
+        }
+    }
+}
+
+impl ClusterSnapshot {
+    pub async fn take(options: &Options) -> Result<Self, DiagnoseError> {
+        let reader = &options.reader;
+        let namespaces = namespaces(reader, options.namespace.as_deref()).await?;
+        let (classes, policies) = (Collection::of::<RuntimeClass>(None), Collection::of::<GpuPolicy>(None).optional());
+        let (fleet, classes, policies, registration) = tokio::join!(
+            fleet(reader),
+            reader.all::<RuntimeClass>(&classes),
+            reader.all::<GpuPolicy>(&policies),
+            Registration::read(reader)
+        );
+        let decode = |object: GpuPolicy| (object.name_any(), Policy::from_stored(object.spec).map(Arc::new));
+        let mut this = Self {
+            fleet: fleet.unless_forbidden()?,
+            dra_pools: None,
+            runtime_classes: classes
+                .unless_forbidden()?
+                .map(|all| all.into_iter().map(|class| (class.name_any(), class.into())).collect()),
+            registration: registration.unless_forbidden()?,
+            policies: policies.unless_forbidden()?.map(|all| all.into_iter().map(decode).collect()),
+            namespaces: None,
+            default: NamespaceInfo {
+                labels: NamespaceLabels::new(),
+                mode: EffectiveMode::Unknown,
+                policy_name: if options.policy.is_some() { "--policy" } else { DEFAULT_POLICY }.into(),
+                policy: options.policy.clone().unwrap_or_default(),
+                policy_trouble: None,
+            },
+            is_policy_given: options.policy.is_some(),
+        };
+        let assigned = |(name, labels)| (name, this.assign(Some(labels)));
+        this.namespaces = namespaces.map(|all| all.into_iter().map(assigned).collect());
+        this.default = this.assign(None);
+        this.dra_pools = this.add_dra_devices(reader).await.unless_forbidden()?;
+        Ok(this)
+    }
+
+    fn assign(&self, labels: Option<NamespaceLabels>) -> NamespaceInfo {
+        let assignment = labels.as_ref().map(Assignment::from_labels).unwrap_or_default();
+        let mode = match (&self.registration, &labels) {
+            (Some(registration), Some(labels)) => registration.mode(labels),
+            (Some(registration), None) if !registration.is_installed() => EffectiveMode::NotInstalled,
+            _ => assignment.mode.map_or(EffectiveMode::Unknown, EffectiveMode::from),
+        };
+        let mut namespace_info = NamespaceInfo { labels: labels.unwrap_or_default(), mode, ..self.default.clone() };
+        if !self.is_policy_given {
+            namespace_info.policy_name = assignment.policy_name().into();
+            match self.policies.as_ref().map(|policies| policies.get(&namespace_info.policy_name)) {
+                Some(Some(Ok(policy))) => namespace_info.policy = Arc::clone(policy),
+                Some(Some(Err(_))) => namespace_info.policy_trouble = Some("is invalid"),
+                Some(None) if namespace_info.policy_name != DEFAULT_POLICY => {
+                    namespace_info.policy_trouble = Some("does not exist")
+                }
+                Some(None) | None => {}
+            }
+        }
+        namespace_info
+    }
+
+    /// A node that offers its GPUs through DRA advertises none.
+    async fn add_dra_devices(
+        &mut self,
+        reader: &ClusterReader,
+    ) -> Result<BTreeMap<(String, String), String>, ReadError> {
+        let mut pools = BTreeMap::new();
+        let Some(fleet) = &mut self.fleet else { return Ok(pools) };
+        let add = |slice: Value| {
+            let text = |pointer| slice.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+            let spec = ResourceSliceSpec::deserialize(&slice["spec"]).unwrap_or_default();
+            fleet.nodes.insert_slice(text("/metadata/name"), &spec);
+            // The GPU drivers give their device class their own name.
+            if class_vendor(&spec.driver, &self.default.policy).is_some() {
+                pools.insert((spec.driver, text("/spec/pool/name").to_owned()), spec.node_name);
+            }
+        };
+        reader.each(&Collection::dra("resourceslices"), add).await?;
+        Ok(pools)
+    }
+
+    /// What the user could not read, apart from nodes, whose loss means something else to each command.
+    pub fn gaps(&self) -> Gaps {
+        let mut gaps = Gaps::default();
+        if self.namespaces.is_none() {
+            gaps.note_imprecision("You may not read namespaces, so their modes and policies are unknown.");
+        }
+        if self.registration.is_none() {
+            gaps.note_imprecision(
+                "You may not read webhook configurations, so modes are taken from the namespaces' labels.",
+            );
+        }
+        if self.policies.is_none() && !self.is_policy_given {
+            gaps.note_imprecision(
+                "You may not list GpuPolicies, so the built-in policy was used. Give another with --policy.",
+            );
+        }
+        if self.runtime_classes.is_none() {
+            gaps.note_imprecision(
+                "You may not list RuntimeClasses, so each is taken to exist, with an unknown handler.",
+            );
+        }
+        if self.dra_pools.is_none() {
+            gaps.note_imprecision(
+                "You may not list ResourceSlices, so GPUs that nodes offer through DRA are not counted.",
+            );
+        }
+        gaps
+    }
+
+    pub fn namespace_info(&self, namespace: &str) -> &NamespaceInfo {
+        self.namespaces.as_ref().and_then(|all| all.get(namespace)).unwrap_or(&self.default)
+    }
+
+    /// That of the one namespace that was asked about, or else the default.
+    pub fn selected_namespace_info(&self, namespace: Option<&str>) -> &NamespaceInfo {
+        namespace.map_or(&self.default, |name| self.namespace_info(name))
+    }
+
+    pub fn namespace_infos(&self) -> impl Iterator<Item = (&String, &NamespaceInfo)> {
+        self.namespaces.iter().flatten()
+    }
+
+    pub fn machines(&self) -> impl Iterator<Item = Machine<'_>> {
+        self.fleet.iter().flat_map(Fleet::iter)
+    }
+
+    pub fn machine(&self, name: &str) -> Option<Machine<'_>> {
+        self.fleet.as_ref()?.get(name)
+    }
+
+    pub fn lacks_runtime_class(&self, name: &str) -> bool {
+        !name.is_empty() && self.runtime_classes.as_ref().is_some_and(|classes| !classes.contains_key(name))
+    }
+
+    pub fn facts<'a>(&'a self, answers: &'a Answers) -> Facts<'a> {
+        let nodes = self.fleet.as_ref().map_or(Facts::NONE.nodes, |fleet| &fleet.nodes);
+        Facts { nodes, runtime_classes: self.runtime_classes.as_ref(), answers }
+    }
+
+    /// What `enforce` would answer in this namespace.
+    pub fn verdict(&self, input: &Input, namespace_info: &NamespaceInfo, answers: &Answers) -> Verdict {
+        match namespace_info.policy_trouble {
+            Some(trouble) => Verdict::unjudged(
+                Rule::PolicyUnavailable,
+                &format!(
+                    "the namespace's GpuPolicy {} {trouble}. Run: gpuveil doctor",
+                    Quoted(&namespace_info.policy_name)
+                ),
+            ),
+            None => evaluate(input, &namespace_info.policy, self.facts(answers)),
+        }
+    }
+}
+
+async fn namespaces(
+    reader: &ClusterReader,
+    only: Option<&str>,
+) -> Result<Option<Vec<(String, NamespaceLabels)>>, DiagnoseError> {
+    let kind = Collection::of::<Namespace>(None);
+    let trim = |namespace: Namespace| (namespace.name_any(), namespace.metadata.labels.unwrap_or_default());
+    let Some(name) = only else {
+        let mut all = Vec::new();
+        return Ok(reader.each(&kind, |namespace| all.push(trim(namespace))).await.unless_forbidden()?.map(|()| all));
+    };
+    match reader.get(&kind, name).await.unless_forbidden()? {
+        Some(Some(namespace)) => Ok(Some(vec![trim(namespace)])),
+        None => Ok(None),
+        // Its list of pods would be empty, and look clean.
+        Some(None) => Err(DiagnoseError::NoAnswer(format!("there is no namespace {}", Quoted(name)))),
+    }
+}
+
+async fn fleet(reader: &ClusterReader) -> Result<Fleet, ReadError> {
+    let mut fleet = Fleet::default();
+    reader.each(&Collection::of::<Node>(None).in_small_pages(), |node| fleet.insert(node)).await?;
+    Ok(fleet)
+}

@@ -1,0 +1,80 @@
+//! A pod that the API server holds, with the little of its status that tells what runs.
+
+use serde::Deserialize;
+
+use crate::k8s::{List, Mapping, Metadata, Pod, PodSpec, Text};
+
+#[derive(Debug, Deserialize)]
+#[serde(from = "StoredPodFields<'a>", bound(deserialize = "'de: 'a"))]
+pub struct StoredPod<'a> {
+    pub pod: Pod<'a>,
+    pub status: StoredStatus<'a>,
+}
+
+/// `#[serde(flatten)]` would copy every field of the pod, the unread ones too.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct StoredPodFields<'a> {
+    metadata: Mapping<Metadata<'a>>,
+    spec: Mapping<PodSpec<'a>>,
+    status: StoredStatus<'a>,
+}
+
+impl<'a> From<StoredPodFields<'a>> for StoredPod<'a> {
+    fn from(StoredPodFields { metadata, spec, status }: StoredPodFields<'a>) -> Self {
+        Self { pod: Pod { metadata, spec, ..Pod::default() }, status }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct StoredStatus<'a> {
+    pub phase: Text<'a>,
+    init_container_statuses: List<ContainerExit<'a>>,
+    container_statuses: List<ContainerExit<'a>>,
+    ephemeral_container_statuses: List<ContainerExit<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct ContainerExit<'a> {
+    name: Text<'a>,
+    state: ContainerState,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct ContainerState {
+    terminated: Option<Terminated>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Terminated {
+    exit_code: i64,
+}
+
+impl StoredPod<'_> {
+    pub fn has_finished(&self) -> bool {
+        matches!(&*self.status.phase, "Succeeded" | "Failed")
+    }
+
+    /// The node that it takes up room on.
+    pub fn occupied_node(&self) -> Option<&str> {
+        Some(&*self.pod.spec.node_name).filter(|name| !name.is_empty() && !self.has_finished())
+    }
+
+    /// Whether a container has ended and will not start again.
+    pub fn has_ended(&self, container: &str) -> bool {
+        let exit_code = |statuses: &List<ContainerExit>| {
+            Some(statuses.iter().find(|status| status.name == container)?.state.terminated.as_ref()?.exit_code)
+        };
+        let (spec, status) = (&self.pod.spec, &self.status);
+        let is_not_retried = |code| code == 0 || spec.restart_policy == "Never";
+        let is_sidecar = || spec.init_containers.iter().any(|init| init.name == container && init.restarts_always());
+        self.has_finished()
+            || exit_code(&status.ephemeral_container_statuses).is_some()
+            || (exit_code(&status.init_container_statuses).is_some_and(is_not_retried) && !is_sidecar())
+            || (exit_code(&status.container_statuses).is_some_and(is_not_retried) && spec.restart_policy != "Always")
+    }
+}

@@ -1,0 +1,306 @@
+//! What each container of a stored pod holds, and which GPUs it sees as the pod stands.
+//!
+//! Nothing here decides which values a container may have. That is asked of the table that admission enforces.
+
+mod leak;
+mod variable;
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::gpu::{
+    ClassifiedContainer, ClassifiedPod, ContainerRole, Devices, FRACTION_ASSIGNMENT, Facts, Holding, Input, KATA_GPU,
+    KOORDINATOR_ASSIGNMENT, Lookup, Machine, ResourceKind, annotations, is_nvidia_handler, variables,
+};
+use crate::k8s::{Pod, Variable};
+use crate::policy::{Policy, Vendor};
+use crate::rules::{
+    device_annotation, device_claim, device_mount, invalid_request, privileged_container, unbacked_request,
+};
+use crate::text::Quoted;
+use leak::Condition;
+pub use leak::{Certainty, Leak, Route};
+use variable::{Origin, Setting};
+
+/// Where the pod runs.
+#[derive(Clone, Copy)]
+pub enum PodLocation<'a> {
+    Known(Machine<'a>),
+    /// Some node with NVIDIA GPUs.
+    GpuNode,
+    Unknown,
+}
+
+impl PodLocation<'_> {
+    fn vendors(self, policy: &Policy) -> Vec<Vendor> {
+        match self {
+            Self::Known(machine) => machine.vendors(policy),
+            Self::GpuNode | Self::Unknown => vec![Vendor::Nvidia],
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct ContainerVisibility {
+    pub name: String,
+    pub role: ContainerRole,
+    /// Such as `2 nvidia.com/gpu`.
+    pub holds: Vec<String>,
+    pub sees: Visibility,
+    pub leaks: Vec<Leak>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Visibility {
+    NodeHasNone,
+    Hidden,
+    Allocation,
+    /// It holds a GPU, and its own variable hides that.
+    AllocationHidden,
+    /// Whatever it asks for: the policy lets it.
+    Allowed,
+    /// What its leaks give it.
+    More,
+    /// It takes variables from an object that could not be read.
+    Unknown,
+}
+
+/// The ConfigMaps and Secrets that `container_visibility` would like to have read.
+pub fn variable_sources(pod: &Pod, location: PodLocation, policy: &Policy) -> BTreeSet<Lookup> {
+    let spec = &pod.spec;
+    let containers = spec.init_containers.iter().chain(spec.containers.iter()).chain(spec.ephemeral_containers.iter());
+    let objects = containers.flat_map(variable::origins).filter_map(|origin| match origin {
+        Origin::Key { object, .. } => Some(object),
+        Origin::Literal(_) | Origin::Computed => None,
+    });
+    objects.filter(|_| location.vendors(policy).contains(&Vendor::Nvidia)).collect()
+}
+
+pub fn container_visibility(
+    pod: &Pod,
+    location: PodLocation,
+    policy: &Policy,
+    facts: Facts,
+) -> Vec<ContainerVisibility> {
+    let pod = ClassifiedPod::new(&Input::running(pod), policy, facts);
+    let vendors = location.vendors(policy);
+    let has_nvidia = vendors.contains(&Vendor::Nvidia);
+    let is_on_gpu_node = !matches!(location, PodLocation::Unknown) || pod.holding(Holding::Nvidia).next().is_some();
+    let keys = pod.metadata.annotations.iter().map(|(key, _)| key);
+    let finder = LeakFinder {
+        pod: &pod,
+        location,
+        doubt: (!is_on_gpu_node).then_some(Condition::NodeHasGpus),
+        assigned_fractions: keys.filter_map(|key| annotations::capture(FRACTION_ASSIGNMENT, key)).collect(),
+        lacks_koordinator_assignment: !pod.spec.node_name.is_empty()
+            && pod.metadata.annotations.get(KOORDINATOR_ASSIGNMENT).is_none(),
+    };
+    let by_spec = finder.leaks_by_spec(has_nvidia);
+    let container_visibility = pod.containers.iter().zip(by_spec).map(|(container, mut leaks)| {
+        let mut sees = if container.has_gpu() { Visibility::Allocation } else { Visibility::Hidden };
+        if vendors.is_empty() {
+            (sees, leaks) = (Visibility::NodeHasNone, Vec::new());
+        } else if container.holding == Holding::Unrequested {
+            sees = Visibility::Allowed;
+        } else if has_nvidia {
+            let setting = variable::setting(container.spec, facts);
+            leaks.extend(finder.leak_by_variable(container, &setting));
+            if setting.is_in_doubt {
+                sees = Visibility::Unknown;
+            } else if container.holding == Holding::Nvidia && matches!(setting.set, Some((_, Some(Devices::None)))) {
+                sees = Visibility::AllocationHidden;
+            }
+        }
+        leaks.extend(finder.leaks_by_other_variables(container, &vendors));
+        if finder.holds_every_gpu(container) {
+            leaks.clear();
+            sees = if sees == Visibility::Unknown { Visibility::Allocation } else { sees };
+        }
+        leaks.sort();
+        sees = if leaks.is_empty() { sees } else { Visibility::More };
+        ContainerVisibility {
+            name: container.name().to_owned(),
+            role: container.role,
+            holds: holds(container),
+            sees,
+            leaks,
+        }
+    });
+    container_visibility.collect()
+}
+
+fn holds(container: &ClassifiedContainer) -> Vec<String> {
+    let requested = container.requested_gpus().map(|(name, count)| format!("{count} {name}"));
+    let claims = container.spec.resources.claims.iter().map(|claim| format!("the claim {}", Quoted(&claim.name)));
+    let fraction = (container.holding == Holding::Fraction).then(|| "a fraction of a GPU".to_owned());
+    requested.chain(claims).chain(fraction).collect()
+}
+
+struct LeakFinder<'a> {
+    pod: &'a ClassifiedPod<'a>,
+    location: PodLocation<'a>,
+    /// What every leak depends on.
+    doubt: Option<Condition>,
+    /// The containers whose fraction KAI's binder has assigned by annotation.
+    assigned_fractions: BTreeSet<&'a str>,
+    /// Whether the pod is on a node, and Koordinator's scheduler has recorded no allocation for it.
+    lacks_koordinator_assignment: bool,
+}
+
+impl LeakFinder<'_> {
+    /// For each member, what the checks find, whatever the policy does about them.
+    fn leaks_by_spec(&self, has_nvidia: bool) -> Vec<Vec<Leak>> {
+        let pod = self.pod;
+        let honoured = Some(Condition::RuntimeHonoursIt);
+        let mut routes = vec![
+            (Route::Privileged, privileged_container::wherever_it_runs(pod), honoured.filter(|_| self.is_sandboxed())),
+            (Route::Claim, device_claim::wherever_it_runs(pod), None),
+        ];
+        if has_nvidia {
+            routes.push((Route::Annotation, device_annotation::find(pod), honoured));
+            routes.push((Route::Mount, device_mount::find(pod), honoured));
+        }
+        let mut leaks = vec![Vec::new(); pod.containers.len()];
+        for (route, matches, condition) in routes {
+            for rule_match in matches {
+                let leak = Leak::new(route, rule_match.cause, [self.doubt, condition]);
+                rule_match.containers.into_iter().for_each(|place| leaks[place].push(leak.clone()));
+            }
+        }
+        leaks
+    }
+
+    fn leak_by_variable(&self, container: &ClassifiedContainer, setting: &Setting) -> Option<Leak> {
+        let unallocated = self.unallocated_request(container);
+        let is_allocated = unallocated.is_none() && self.allocation_overrides_image(container);
+        let runtime = self.runtime_condition();
+        let leak = |origin: &Origin, devices| {
+            let (route, how) = describe(Variable::Nvidia.name(), origin);
+            let why = if is_allocated { "which overrides its allocation" } else { "though no GPU is allocated" };
+            let value = match devices {
+                None | Some(Devices::None) => Some(Condition::ValueNamesGpus),
+                Some(Devices::DriverLibraries) => Some(Condition::NoneGivesDevices),
+                Some(Devices::Some | Devices::All) => None,
+            };
+            let node = if is_allocated { Some(Condition::AllocatedWithoutCdi) } else { runtime };
+            Leak::new(route, format!("{how}, {why}"), [self.doubt, value, node])
+        };
+        let as_it_reads_now = match &setting.set {
+            Some(_) if variables::keeps_driver_libraries(container) => None,
+            Some((_, devices)) if variables::keeps_binder_reference(container) && *devices != Some(Devices::All) => {
+                None
+            }
+            Some((_, Some(Devices::None))) => None,
+            Some((origin, devices)) => Some(leak(origin, *devices)),
+            None if is_allocated => None,
+            None => {
+                let (route, cause) =
+                    unallocated.unwrap_or((Route::NotHidden, "nothing hides the node's GPUs from it".into()));
+                Some(Leak::new(route, cause, [self.doubt, Some(Condition::ImageAsks), runtime]))
+            }
+        };
+        // A reference that names no GPU now may have named some when the container started.
+        let overridden = || variables::edit(self.pod, container, Variable::Nvidia)?.overridden;
+        as_it_reads_now.or_else(|| Some(leak(&Origin::of(overridden()?), None)))
+    }
+
+    /// The variables of other runtimes that admission would override.
+    fn leaks_by_other_variables(
+        &self,
+        container: &ClassifiedContainer,
+        vendors: &[Vendor],
+    ) -> impl Iterator<Item = Leak> {
+        let is_read = |variable: &Variable| {
+            vendors.contains(&Vendor::Amd) || (*variable == Variable::Swarm && vendors.contains(&Vendor::Nvidia))
+        };
+        [Variable::Amd, Variable::Swarm].into_iter().filter(is_read).filter_map(|variable| {
+            let entry = variables::edit(self.pod, container, variable)?.overridden?;
+            let (route, how) = describe(&variables::printable_name(entry), &Origin::of(entry));
+            let cause = format!("{how}, which takes GPUs without a request");
+            Some(Leak::new(route, cause, [self.doubt, Some(Condition::RuntimeHonoursIt)]))
+        })
+    }
+
+    /// Whether the way in which the container gets its GPUs also cancels its image's NVIDIA_VISIBLE_DEVICES.
+    fn allocation_overrides_image(&self, container: &ClassifiedContainer) -> bool {
+        let through_dra = || {
+            container.has_nvidia_claim
+                || container.requested(ResourceKind::Other(Some(Vendor::Nvidia))).any(|(name, _)| name != KATA_GPU)
+        };
+        match container.holding {
+            Holding::Nvidia => true,
+            Holding::Fraction => {
+                variables::keeps_binder_reference(container) || self.assigned_fractions.contains(container.name())
+            }
+            Holding::Other => through_dra() || (container.vendors.contains(&Vendor::Nvidia) && self.is_sandboxed()),
+            Holding::Unrequested | Holding::Nothing => false,
+        }
+    }
+
+    /// The route and the cause, if the container names a GPU resource and got none.
+    fn unallocated_request(&self, container: &ClassifiedContainer) -> Option<(Route, String)> {
+        if let Some((cause, _)) =
+            container.failing_requests().find_map(|(name, error)| invalid_request::describe(name, error))
+        {
+            return Some((Route::InvalidRequest, format!("{cause}, and nothing limits it")));
+        }
+        let (resource, why) = match container.requested(ResourceKind::Koordinator).next() {
+            Some((name, _))
+                if self.lacks_koordinator_assignment && container.requested(ResourceKind::Nvidia).count() == 0 =>
+            {
+                (name, "Koordinator has not allocated")
+            }
+            _ => (self.unbacked_request(container)?, "its node lacks"),
+        };
+        Some((Route::UnbackedRequest, format!("it requests {}, which {why}, so nothing limits it", Quoted(resource))))
+    }
+
+    fn unbacked_request<'m>(&self, container: &ClassifiedContainer<'m>) -> Option<&'m str> {
+        let PodLocation::Known(machine) = self.location else { return None };
+        // A kubelet keeps the name, at zero, while its device plugin is away. And DRA can stand behind a name.
+        let uses_dra = machine.dra_gpus(self.pod.policy).next().is_some();
+        unbacked_request::lacking(container, machine.node)
+            .filter(|name| !machine.state.capacity.contains_key(*name) && !uses_dra)
+    }
+
+    /// Whether the pod runs in a sandbox, which has devices of its own.
+    fn is_sandboxed(&self) -> bool {
+        ["kata", "runsc", "gvisor"].iter().any(|name| self.handler().contains(name))
+    }
+
+    /// Then there is nothing more to see.
+    fn holds_every_gpu(&self, container: &ClassifiedContainer) -> bool {
+        let PodLocation::Known(machine) = self.location else { return false };
+        let is_held = |(name, _)| {
+            let capacity = machine.state.capacity.get(name);
+            container.requested_gpus().any(|(own, count)| own == name && capacity.is_some_and(|all| count >= *all))
+        };
+        let gpus = || machine.gpus(self.pod.policy);
+        container.has_gpu() && gpus().next().is_some() && gpus().all(is_held)
+    }
+
+    fn handler(&self) -> &str {
+        self.pod.runtime_class().map_or("", |class| &class.handler)
+    }
+
+    fn runtime_condition(&self) -> Option<Condition> {
+        if self.pod.spec.runtime_class_name.is_empty() {
+            Some(Condition::DefaultRuntimeIsNvidia)
+        } else {
+            (!is_nvidia_handler(self.handler())).then_some(Condition::RuntimeClassIsNvidia)
+        }
+    }
+}
+
+fn describe(variable: &str, origin: &Origin) -> (Route, String) {
+    match origin {
+        Origin::Literal(value) => (Route::Env, format!("env sets {variable}={}", Quoted(value))),
+        Origin::Computed => (Route::Env, format!("env computes {variable} when the container starts")),
+        Origin::Key { object: Lookup { kind, name }, is_env_from, .. } => {
+            let (route, field) = if *is_env_from { (Route::EnvFrom, "envFrom") } else { (Route::Env, "env") };
+            (route, format!("{field} takes {variable} from the {kind:?} {}", Quoted(name)))
+        }
+    }
+}

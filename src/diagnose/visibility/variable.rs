@@ -1,0 +1,77 @@
+//! The NVIDIA_VISIBLE_DEVICES that a pod gives a container, worked out as the kubelet does it.
+
+use crate::gpu::{Answer, Devices, Facts, Lookup, LookupKind};
+use crate::k8s::{Container, EnvEntry, Variable};
+use crate::rules::env_from_objects;
+
+/// A place that may set the variable.
+pub enum Origin<'a> {
+    Literal(&'a str),
+    /// A `valueFrom` of another kind, or a `$(VAR)`.
+    Computed,
+    Key {
+        object: Lookup,
+        key: &'a str,
+        is_env_from: bool,
+        is_optional: bool,
+    },
+}
+
+impl<'a> Origin<'a> {
+    /// Where an entry of `env` takes its value from.
+    pub fn of(entry: &'a EnvEntry) -> Self {
+        let config_map = entry.config_map_key().map(|reference| (LookupKind::ConfigMap, reference));
+        match (entry.literal(), config_map.or(entry.secret_key().map(|reference| (LookupKind::Secret, reference)))) {
+            (Some(value), _) if !value.contains("$(") => Self::Literal(value),
+            (_, Some((kind, reference))) => Self::Key {
+                object: Lookup { kind, name: reference.name.to_string() },
+                key: &reference.key,
+                is_env_from: false,
+                is_optional: reference.is_optional(),
+            },
+            _ => Self::Computed,
+        }
+    }
+}
+
+/// The strongest first, as far as the first that is sure to set it.
+pub fn origins<'a>(container: &'a Container) -> Vec<Origin<'a>> {
+    let object = |kind, name: &str| Lookup { kind, name: name.to_owned() };
+    let env = container.env.effective_entries(Variable::Nvidia).map(Origin::of);
+    let env_from = container.env_from.iter().rev().filter_map(|source| {
+        let (key, (kind, name)) = (source.key_for(Variable::Nvidia)?, env_from_objects(source).next()?);
+        Some(Origin::Key { object: object(kind, name), key, is_env_from: true, is_optional: true })
+    });
+    let mut origins: Vec<_> = env.chain(env_from).collect();
+    let decisive = origins.iter().position(|origin| !matches!(origin, Origin::Key { is_optional: true, .. }));
+    origins.truncate(decisive.map_or(usize::MAX, |place| place + 1));
+    origins
+}
+
+#[derive(Default)]
+pub struct Setting<'a> {
+    /// Where it is set, and to what if that is known.
+    pub set: Option<(Origin<'a>, Option<Devices>)>,
+    /// An object that could not be read may override it.
+    pub is_in_doubt: bool,
+}
+
+pub fn setting<'a>(container: &'a Container, facts: Facts) -> Setting<'a> {
+    let mut setting = Setting::default();
+    for origin in origins(container) {
+        let devices = match &origin {
+            Origin::Literal(value) => Some(Devices::of(value)),
+            Origin::Computed => None,
+            Origin::Key { object, key, is_optional, .. } => {
+                setting.is_in_doubt |= matches!(facts.answer(object.kind, &object.name), None | Some(Answer::Failed));
+                match facts.key(object.kind, &object.name, key) {
+                    None if *is_optional => continue,
+                    devices => devices,
+                }
+            }
+        };
+        setting.set = Some((origin, devices));
+        break;
+    }
+    setting
+}

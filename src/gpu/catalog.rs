@@ -1,0 +1,125 @@
+//! The table of resource names and device classes: which give a GPU, and whose.
+
+use std::sync::LazyLock;
+
+use wildmatch::WildMatch;
+
+use crate::policy::{Policy, Vendor};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResourceKind {
+    /// A GPU that may be handed over through NVIDIA_VISIBLE_DEVICES.
+    Nvidia,
+    /// An NVIDIA GPU that no device plugin backs. Only Koordinator's scheduler allocates it.
+    Koordinator,
+    /// A device that arrives another way. With a vendor, it is a GPU.
+    Other(Option<Vendor>),
+    /// Sizes a GPU request, and allocates nothing by itself.
+    Companion,
+    /// Under `nvidia.com`, and known to be no GPU.
+    NoGpu,
+    /// Under `nvidia.com`, and not in the table: a renamed GPU, a virtual machine's, or a network card.
+    Unknown,
+}
+
+impl ResourceKind {
+    pub fn vendor(self) -> Option<Vendor> {
+        match self {
+            Self::Nvidia | Self::Koordinator => Some(Vendor::Nvidia),
+            Self::Other(vendor) => vendor,
+            Self::Companion | Self::NoGpu | Self::Unknown => None,
+        }
+    }
+}
+
+/// The first row that matches applies.
+const RESOURCES: &[(ResourceKind, &[&str])] = &[
+    (ResourceKind::Nvidia, &["nvidia.com/gpu", "nvidia.com/gpu.shared", "nvidia.com/mig-*"]),
+    (ResourceKind::Nvidia, &["volcano.sh/vgpu-number", "volcano.sh/gpu-number", "volcano.sh/gpu-memory"]),
+    (ResourceKind::Koordinator, &["koordinator.sh/gpu", "koordinator.sh/gpu.shared", "koordinator.sh/gpu-core"]),
+    (ResourceKind::Koordinator, &["koordinator.sh/gpu-memory", "koordinator.sh/gpu-memory-ratio"]),
+    // Koordinator's deprecated names.
+    (ResourceKind::Koordinator, &["kubernetes.io/gpu", "kubernetes.io/gpu-core"]),
+    (ResourceKind::Koordinator, &["kubernetes.io/gpu-memory", "kubernetes.io/gpu-memory-ratio"]),
+    (ResourceKind::Nvidia, &["aliyun.com/gpu-mem", "tencent.com/vcuda-core"]),
+    // Nodes advertise these two, but asking for one sets no variable.
+    (ResourceKind::Companion, &["aliyun.com/gpu-count", "tencent.com/vcuda-memory"]),
+    (ResourceKind::Companion, &["nvidia.com/gpumem*", "nvidia.com/gpucores", "amd.com/gpumem*", "amd.com/gpucores"]),
+    (ResourceKind::Companion, &["volcano.sh/vgpu-memory*", "volcano.sh/vgpu-cores"]),
+    (ResourceKind::Other(Some(Vendor::Nvidia)), &[KATA_GPU]),
+    (ResourceKind::Other(Some(Vendor::Amd)), &["amd.com/gpu", "amd.com/*_nps*"]),
+    (ResourceKind::Other(Some(Vendor::Intel)), &["gpu.intel.com/*"]),
+    (ResourceKind::Other(Some(Vendor::Hygon)), &["hygon.com/dcunum"]),
+    (ResourceKind::Other(Some(Vendor::Iluvatar)), &["iluvatar.ai/*-vgpu"]),
+    (ResourceKind::Other(Some(Vendor::MetaX)), &["metax-tech.com/gpu", "metax-tech.com/sgpu"]),
+    (ResourceKind::Other(Some(Vendor::MooreThreads)), &["mthreads.com/vgpu"]),
+    (ResourceKind::Other(Some(Vendor::Biren)), &["birentech.com/gpu"]),
+    (ResourceKind::NoGpu, &["nvidia.com/hostdev", "nvidia.com/mlnxnics", "nvidia.com/sriovlegacy"]),
+    (ResourceKind::NoGpu, &["nvidia.com/nvswitch", "nvidia.com/priority"]),
+    (ResourceKind::Unknown, &["nvidia.com/*"]),
+];
+
+const DEVICE_CLASSES: &[(Vendor, &[&str])] = &[
+    (Vendor::Nvidia, &["gpu.nvidia.com", "mig.nvidia.com", "vfio.gpu.nvidia.com"]),
+    (Vendor::Amd, &["gpu.amd.com"]),
+    (Vendor::Intel, &["gpu.intel.com", "gpu-vfio.intel.com"]),
+];
+
+/// NVIDIA's DRA driver gives a claim of these classes every GPU of its node.
+pub const ALL_GPU_DEVICE_CLASSES: &[&str] = &["compute-domain-daemon.nvidia.com"];
+
+/// Makes a resource name of a DRA device class.
+pub const DEVICE_CLASS_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
+
+/// A GPU passed through to a Kata virtual machine.
+pub const KATA_GPU: &str = "nvidia.com/pgpu";
+
+static PATTERNS: LazyLock<Vec<(WildMatch, ResourceKind)>> = LazyLock::new(|| {
+    RESOURCES
+        .iter()
+        .flat_map(|(resource_kind, names)| names.iter().map(|name| (WildMatch::new(name), *resource_kind)))
+        .collect()
+});
+
+/// What a resource means under any policy. `None` is a resource that is not in the table.
+pub fn built_in_resource_kind(name: &str) -> Option<ResourceKind> {
+    PATTERNS.iter().find_map(|(pattern, resource_kind)| pattern.matches(name).then_some(*resource_kind))
+}
+
+/// Nothing for a resource that has no bearing on GPUs.
+pub fn resource_kind(name: &str, policy: &Policy) -> Option<ResourceKind> {
+    if !is_extended(name) {
+        return None;
+    }
+    let listed = match name.strip_prefix(DEVICE_CLASS_PREFIX) {
+        Some(class) => Some(ResourceKind::Other(class_vendor(class, policy))),
+        None => built_in_resource_kind(name),
+    };
+    // A wide pattern such as `nvidia.com/*` must not make a GPU of a network card: its container
+    // would keep the image's NVIDIA_VISIBLE_DEVICES=all. Only the exact name overrules the table.
+    let is_extra = policy.extra_resources.iter().any(|glob| match listed {
+        None | Some(ResourceKind::Unknown) => glob.matches(name),
+        Some(ResourceKind::Companion) => false,
+        Some(_) => glob.as_str() == name,
+    });
+    if is_extra { Some(ResourceKind::Nvidia) } else { listed }
+}
+
+pub fn is_gpu_resource(name: &str, policy: &Policy) -> bool {
+    resource_kind(name, policy).and_then(ResourceKind::vendor).is_some()
+}
+
+/// Unlike `cpu`, `memory` and the other built-in resources.
+pub fn is_extended(name: &str) -> bool {
+    name.contains('/')
+}
+
+/// Whose GPUs a device class gives under any policy. The GPU drivers give their class their own name.
+pub fn built_in_class_vendor(class: &str) -> Option<Vendor> {
+    DEVICE_CLASSES.iter().find_map(|(vendor, classes)| classes.contains(&class).then_some(*vendor))
+}
+
+pub fn class_vendor(class: &str, policy: &Policy) -> Option<Vendor> {
+    let is_extra = || policy.extra_device_classes.iter().any(|glob| glob.matches(class));
+    built_in_class_vendor(class).or_else(|| is_extra().then_some(Vendor::Nvidia))
+}

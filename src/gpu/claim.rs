@@ -1,0 +1,44 @@
+//! A DRA claim, or a template for one, trimmed to what rules read.
+
+use serde_json::Value;
+
+use super::catalog::ALL_GPU_DEVICE_CLASSES;
+
+/// A ResourceClaim or a ResourceClaimTemplate.
+#[derive(Clone, Debug, Default)]
+pub struct Claim {
+    /// The classes of all its requests, alternatives included.
+    pub device_classes: Vec<String>,
+    /// Whether it asks for, or was given, devices that other claims may hold.
+    pub has_admin_access: bool,
+    /// The node whose devices it holds, if it is allocated on exactly one.
+    pub allocated_node: Option<String>,
+}
+
+impl Claim {
+    /// Reads a claim or a template of any API version. The oldest has no `exactly` around a request's fields.
+    pub fn read(object: &Value) -> Self {
+        let list = |pointer| object.pointer(pointer).and_then(Value::as_array).into_iter().flatten();
+        let requests = list("/spec/devices/requests").chain(list("/spec/spec/devices/requests"));
+        let choices: Vec<_> = requests
+            .flat_map(|request| {
+                let alternatives = request["firstAvailable"].as_array().into_iter().flatten();
+                [request, &request["exactly"]].into_iter().chain(alternatives)
+            })
+            .collect();
+        let mut choices_and_results = choices.iter().copied().chain(list("/status/allocation/devices/results"));
+        let classes = choices.iter().filter_map(|choice| choice["deviceClassName"].as_str());
+        // The scheduler names the node of local devices in this one way.
+        let node = object.pointer("/status/allocation/nodeSelector/nodeSelectorTerms/0/matchFields/0/values/0");
+        Self {
+            device_classes: classes.map(str::to_owned).collect(),
+            has_admin_access: choices_and_results.any(|item| item["adminAccess"] == true),
+            allocated_node: node.and_then(Value::as_str).map(str::to_owned),
+        }
+    }
+
+    /// The first of its classes that gives every GPU of a node.
+    pub fn all_gpu_class(&self) -> Option<&str> {
+        self.device_classes.iter().map(String::as_str).find(|class| ALL_GPU_DEVICE_CLASSES.contains(class))
+    }
+}

@@ -1,0 +1,35 @@
+//! What Kubernetes objects mean for GPUs.
+
+pub mod annotations;
+pub mod catalog;
+mod claim;
+mod classified_container;
+mod classified_pod;
+pub mod demand;
+mod facts;
+mod fleet;
+pub mod fraction;
+mod host_paths;
+mod input;
+mod keys;
+pub mod node;
+mod node_index;
+pub mod selection;
+pub mod variables;
+
+pub use annotations::{CDI_DEVICES, FRACTION_ASSIGNMENT, KOORDINATOR_ASSIGNMENT, Recipients, guarded_annotations};
+pub use catalog::{
+    ALL_GPU_DEVICE_CLASSES, DEVICE_CLASS_PREFIX, KATA_GPU, ResourceKind, class_vendor, is_extended, is_gpu_resource,
+};
+pub use claim::Claim;
+pub use classified_container::{ClassifiedContainer, ContainerRole, Holding, RequestError, names_koordinator};
+pub use classified_pod::ClassifiedPod;
+pub use demand::{Amounts, demand};
+pub use facts::{Answer, Answers, DRA_GROUP, Facts, Lookup, LookupKind, RuntimeClasses, is_nvidia_handler};
+pub use fleet::{Fleet, Machine};
+pub use host_paths::clean_path;
+pub use input::{Creator, Input, Operation, Scope};
+pub use keys::{Devices, GUARDED_KEYS, Keys};
+pub use node::Node;
+pub use node_index::{NodeIndex, ResourceSliceSpec};
+pub use variables::{EnvEdits, VariableEdit};

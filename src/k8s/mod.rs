@@ -1,0 +1,24 @@
+//! The few pod fields that rules read, borrowed from the JSON that holds them.
+
+mod affinity;
+mod env;
+mod field_error;
+mod item_limit;
+mod lenient;
+mod named;
+pub mod names;
+mod pod;
+mod pod_status;
+pub mod quantity;
+mod toleration;
+pub mod workload;
+
+pub use affinity::{Requirement, Term};
+pub use env::{EnvEntry, EnvSource, KeyReference, Variable};
+pub use field_error::{FieldError, field_path};
+pub use item_limit::with_item_limit;
+pub use lenient::{List, Mapping, Pairs, Text};
+pub use named::Named;
+pub use pod::{Container, Metadata, Pod, PodClaim, PodSpec, Resources};
+pub use quantity::{CountError, spell};
+pub use toleration::{Taint, Toleration};

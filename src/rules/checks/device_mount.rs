@@ -1,0 +1,29 @@
+//! `device-mount`: NVIDIA's runtime can read GPU requests from mount points, which beat
+//! NVIDIA_VISIBLE_DEVICES. It asks for no separator after the folder's name, so neither do we.
+
+use crate::gpu::{ClassifiedPod, clean_path};
+use crate::rules::rule_match::{RuleMatch, request_a_gpu};
+use crate::text::Quoted;
+
+const REQUEST_FOLDER: &str = "/var/run/nvidia-container-devices";
+const FIX: &str = concat!("Remove it from volumeMounts; to use a GPU, ", request_a_gpu!(), ".");
+
+pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+    let mut matches = Vec::new();
+    for container in pod.restricted() {
+        let mut found = |index, cause: String| {
+            matches.push(RuleMatch::on(container, &format!("/volumeMounts/{index}"), cause, FIX))
+        };
+        for (index, mount) in container.spec.volume_mounts.indexed() {
+            if mount.mount_path.contains("nvidia") && clean_path(&[&mount.mount_path]).starts_with(REQUEST_FOLDER) {
+                found(index, format!("the mount at {} takes GPUs without a request", Quoted(&mount.mount_path)));
+            }
+        }
+        for (index, source) in pod.host_paths.mounted_by(container.spec) {
+            if source.starts_with("/dev/nvidia") {
+                found(index, format!("mounting the node's {} bypasses GPU requests", Quoted(&source)));
+            }
+        }
+    }
+    matches
+}

@@ -1,0 +1,24 @@
+//! `exposed-container`: the GPU variables are not as the table wants them, and it is too late to
+//! change them. A webhook that runs after our last call can add a container or a GPU, and an update
+//! can swap the image that an exemption named.
+
+use crate::gpu::{ClassifiedPod, EnvEdits, Operation, variables};
+use crate::rules::rule_match::RuleMatch;
+
+pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+    if pod.input.makes_changes() {
+        return Vec::new();
+    }
+    let fix = match pod.input.operation {
+        Operation::Update { .. } => "That cannot be fixed in an existing pod: delete it and create it again.",
+        _ => {
+            "Another webhook changed the pod, or the policy just changed. Try again; if it persists, tell your cluster admin."
+        }
+    };
+    let plans = pod.containers.iter().map(|container| variables::plan(pod, container)).filter(EnvEdits::is_needed);
+    plans
+        .map(|plan| {
+            RuleMatch::on(plan.container, "/env", "the GPUs that would be visible are not the ones requested", fix)
+        })
+        .collect()
+}

@@ -1,0 +1,71 @@
+//! `lookup-failed`: a check that denies depends on an object that could not be read. Letting the pod
+//! pass would open that check's route to whoever can make a look-up fail.
+
+use crate::gpu::{Answer, ClassifiedPod, Holding, LookupKind};
+use crate::policy::{Check, CheckAction};
+use crate::rules::lookups::{binder_references, whole_sources};
+use crate::rules::rule_match::RuleMatch;
+use crate::text::Quoted;
+
+const TRY_AGAIN: &str = "Try again; if it persists, tell your cluster admin.";
+
+pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+    let mut matches: Vec<_> = node(pod).into_iter().collect();
+    let has_failed = |kind, name| matches!(pod.facts.answer(kind, name), Some(Answer::Failed));
+    let cause = |kind, name, field| format!("the {kind:?} {} in {field} could not be read to check it", Quoted(name));
+    if denies(pod, Check::EnvFromOverride) {
+        for container in pod.holding(Holding::Nvidia) {
+            for (index, kind, name) in whole_sources(container).filter(|(_, kind, name)| has_failed(*kind, name)) {
+                matches.push(RuleMatch::on(
+                    container,
+                    &format!("/envFrom/{index}"),
+                    cause(kind, name, "envFrom"),
+                    TRY_AGAIN,
+                ));
+            }
+        }
+        for (container, reference) in binder_references(pod) {
+            if has_failed(LookupKind::ConfigMap, &reference.name) {
+                matches.push(RuleMatch::on(
+                    container,
+                    "/env",
+                    cause(LookupKind::ConfigMap, &reference.name, "env"),
+                    TRY_AGAIN,
+                ));
+            }
+        }
+    }
+    // An update cannot add a claim.
+    if pod.input.is_creation() && denies(pod, Check::DeviceClaim) {
+        let mut claims = pod.spec.resource_claims.iter().map(LookupKind::of_claim);
+        matches.extend(claims.find(|(kind, name)| has_failed(*kind, name)).map(|(kind, name)| {
+            RuleMatch::new(pod.ordinary(), "/spec/resourceClaims", cause(kind, name, "resourceClaims"), TRY_AGAIN)
+        }));
+    }
+    matches
+}
+
+fn node<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
+    let name = pod.pinned_node_name().filter(|_| pod.pinned_node().is_none())?;
+    let matters = if pod.is_gpu_pod() {
+        denies(pod, Check::UnbackedRequest) && pod.holding(Holding::Nvidia).next().is_some()
+    } else {
+        denies(pod, Check::PinnedToGpuNode)
+            || (denies(pod, Check::PrivilegedContainer)
+                && pod.containers.iter().any(|container| container.spec.is_privileged()))
+    };
+    let (state, fix) = match pod.facts.answer(LookupKind::Node, name).filter(|_| matters)? {
+        Answer::Missing => ("does not exist", "Correct or remove nodeName, or try again once the node has joined."),
+        _ => ("could not be read to check it", TRY_AGAIN),
+    };
+    Some(RuleMatch::new(
+        pod.ordinary(),
+        "/spec/nodeName",
+        format!("nodeName picks the node {}, which {state}", Quoted(name)),
+        fix,
+    ))
+}
+
+fn denies(pod: &ClassifiedPod, check: Check) -> bool {
+    pod.policy.action(check) == CheckAction::Deny
+}

@@ -1,0 +1,15 @@
+//! `stray-toleration`: a pod without a GPU that tolerates the GPU taint can take a GPU node's CPU and
+//! memory, and keep it from scaling down.
+
+use super::gpu_tolerations;
+use crate::gpu::ClassifiedPod;
+use crate::rules::rule_match::{RuleMatch, request_a_gpu};
+
+pub fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
+    gpu_tolerations::matches(pod, |taint, incidental_cause| {
+        incidental_cause.is_none().then(|| {
+            let cause = format!("no GPU is requested, but the pod tolerates {taint}, which reserves GPU nodes");
+            (cause, concat!("Remove that toleration, or ", request_a_gpu!(), "."))
+        })
+    })
+}

@@ -1,0 +1,63 @@
+//! `unbacked-request`: a kubelet ignores a resource that its node lacks. A pod that skips the
+//! scheduler would run with no allocation, and the image's NVIDIA_VISIBLE_DEVICES=all would apply.
+//! Nor does it check that a claim was allocated on its own node, and devices have the same names on every node.
+
+use crate::gpu::{Answer, ClassifiedContainer, ClassifiedPod, Holding, LookupKind, Node, catalog};
+use crate::rules::rule_match::RuleMatch;
+use crate::text::Quoted;
+
+pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+    let mut matches = lacking_resources(pod);
+    matches.extend(claim_from_elsewhere(pod));
+    matches
+}
+
+/// No scheduler allocates the claims of a pod with a `nodeName`, so it can run only on another pod's allocation.
+fn claim_from_elsewhere<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
+    let node = pod.pinned_node_name()?;
+    let reference = pod.spec.resource_claims.iter().find(|reference| {
+        let (kind, name) = LookupKind::of_claim(reference);
+        match pod.facts.answer(kind, name) {
+            Some(Answer::Claim(claim)) => {
+                claim.device_classes.iter().any(|class| catalog::class_vendor(class, pod.policy).is_some())
+                    && claim.allocated_node.as_deref() != Some(node)
+            }
+            Some(Answer::Missing) => !pod.facts.drops_claims(),
+            _ => false,
+        }
+    })?;
+    Some(RuleMatch::new(
+        pod.ordinary(),
+        "/spec/nodeName",
+        format!(
+            "nodeName picks the node {}, where the claim {} is not allocated",
+            Quoted(node),
+            Quoted(&reference.name)
+        ),
+        "Remove nodeName, and choose the node with a nodeSelector.",
+    ))
+}
+
+fn lacking_resources<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+    let Some(node) = pod.pinned_node() else { return Vec::new() };
+    let matches = pod.holding(Holding::Nvidia).filter_map(|container| {
+        let resource = lacking(container, node)?;
+        Some(RuleMatch::new(
+            [container],
+            "/spec/nodeName",
+            format!(
+                "nodeName picks the node {}, which has no {}, so no GPU would be assigned and all might be visible",
+                Quoted(&node.name),
+                Quoted(resource)
+            ),
+            "Remove nodeName, and the cluster finds a node that has it.",
+        ))
+    });
+    matches.collect()
+}
+
+/// The container's first NVIDIA resource, if the node has none of them.
+pub fn lacking<'a>(container: &ClassifiedContainer<'a>, node: &Node) -> Option<&'a str> {
+    let names = || container.requested_nvidia_gpus().map(|(name, _)| name);
+    names().next().filter(|_| !names().any(|name| node.resources.contains_key(name)))
+}

@@ -1,0 +1,54 @@
+//! `add-tolerations`. GPU nodes are tainted to keep other pods away, so a GPU pod that does not
+//! tolerate the taint stays Pending.
+
+use json_patch::PatchOperation;
+use serde_json::{Value, json};
+
+use super::patch;
+use crate::gpu::ClassifiedPod;
+use crate::k8s::Toleration;
+use crate::rules::rule_match::RuleMatch;
+
+const TOLERATIONS: &str = "/spec/tolerations";
+
+pub fn make(pod: &mut ClassifiedPod, patch: &mut Vec<PatchOperation>) -> Option<RuleMatch<'static>> {
+    if !pod.is_gpu_pod() {
+        return None;
+    }
+    let mut taints = Vec::new();
+    for taint in &pod.policy.taints {
+        let is_of_its_vendor = taint
+            .vendor
+            .is_none_or(|vendor| pod.containers.iter().any(|container| container.vendors.contains(&vendor)));
+        // By effect and not by equality: other admission plugins fold narrow tolerations into wide ones.
+        if is_of_its_vendor && !pod.tolerations().any(|toleration| taint.is_covered_by(toleration)) {
+            pod.added_tolerations.push(taint.toleration());
+            taints.push(taint.as_taint().to_string());
+        }
+    }
+    if taints.is_empty() {
+        return None;
+    }
+    patch::append(
+        patch,
+        TOLERATIONS,
+        pod.spec.tolerations.is_empty(),
+        pod.added_tolerations.iter().map(to_json).collect(),
+    );
+    Some(RuleMatch::new(
+        pod.containers.iter().filter(|container| container.has_gpu()),
+        TOLERATIONS,
+        format!("a GPU is needed, so the pod gets a toleration for {}", taints.join(", ")),
+        "That lets it onto the nodes reserved for GPU work.",
+    ))
+}
+
+fn to_json(toleration: &Toleration) -> Value {
+    let fields = [
+        ("key", &toleration.key),
+        ("operator", &toleration.operator),
+        ("value", &toleration.value),
+        ("effect", &toleration.effect),
+    ];
+    fields.into_iter().filter(|(_, text)| !text.is_empty()).map(|(field, text)| (field, json!(**text))).collect()
+}

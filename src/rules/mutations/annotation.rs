@@ -1,0 +1,54 @@
+//! The annotation that tells people what was changed. No decision reads it: anyone can write it.
+
+use json_patch::PatchOperation;
+use serde_json::json;
+
+use super::patch;
+use crate::gpu::ClassifiedPod;
+use crate::k8s::Metadata;
+use crate::rules::verdict::{Action, Finding, Rule};
+use crate::text::{clip, printable};
+
+const KEY: &str = "gpuveil.io/changes";
+const POINTER: &str = "/metadata/annotations/gpuveil.io~1changes";
+const LONGEST: usize = 1024;
+/// The API server refuses a pod whose annotations are larger in all.
+const ANNOTATION_BYTES: usize = 256 * 1024;
+
+/// What a stored pod's annotation says, as pairs of a change and the containers that it was for.
+pub fn recorded_changes<'a>(metadata: &'a Metadata) -> impl Iterator<Item = (Rule, &'a str)> {
+    let changes = [Rule::HideGpus, Rule::KeepAllocation, Rule::AddTolerations, Rule::AddRuntimeClass];
+    metadata.annotations.get(KEY).unwrap_or_default().split("; ").filter_map(move |part| {
+        let (id, containers) = part.split_once(": ")?;
+        Some((changes.into_iter().find(|rule| rule.id() == id)?, containers))
+    })
+}
+
+pub fn record(pod: &ClassifiedPod, findings: &[Finding]) -> Option<PatchOperation> {
+    let annotations = &pod.metadata.annotations;
+    let changes = findings.iter().filter(|finding| finding.action == Action::Change);
+    let mut parts: Vec<_> =
+        changes.map(|change| format!("{}: {}", change.rule.id(), change.containers.join(", "))).collect();
+    if parts.is_empty() {
+        return None;
+    }
+    // When another webhook makes the API server call us again, the first call's changes still stand.
+    if let Some(earlier) = annotations.get(KEY).filter(|earlier| (1..LONGEST / 2).contains(&earlier.len())) {
+        parts.retain(|part| !earlier.split("; ").any(|known| known == part));
+        parts.insert(0, earlier.to_owned());
+    }
+    let text = parts.join("; ");
+    let text = printable(&clip(&text, LONGEST)).into_owned();
+
+    let others: usize =
+        annotations.iter().filter(|(key, _)| *key != KEY).map(|(key, value)| key.len() + value.len()).sum();
+    if others + KEY.len() + text.len() > ANNOTATION_BYTES {
+        None
+    } else if !annotations.is_empty() {
+        Some(patch::add(POINTER.into(), text.into()))
+    } else if pod.input.pod.metadata.get().is_some() {
+        Some(patch::add("/metadata/annotations".into(), json!({KEY: text})))
+    } else {
+        Some(patch::add("/metadata".into(), json!({"annotations": {KEY: text}})))
+    }
+}

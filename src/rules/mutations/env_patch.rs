@@ -1,0 +1,29 @@
+//! The patch that makes a container's edits of its GPU variables.
+
+use json_patch::PatchOperation;
+use serde_json::{Value, json};
+
+use super::patch;
+use crate::gpu::EnvEdits;
+
+pub fn write(edits: &EnvEdits, patch: &mut Vec<PatchOperation>) {
+    if edits.edits.is_empty() {
+        return;
+    }
+    let env = edits.container.pointer("/env");
+    let mut appended: Vec<Value> = Vec::new();
+    for edit in &edits.edits {
+        let Some(value) = edit.new_entry() else { continue };
+        // A whole entry, because the API server refuses `value` beside `valueFrom`.
+        let entry = json!({"name": edit.variable.name(), "value": value});
+        match edit.reused {
+            Some(reused) => patch.push(patch::replace(format!("{env}/{}", reused.index), entry)),
+            None => appended.push(entry),
+        }
+    }
+    // From the end, so that the indexes stay true.
+    let mut removed: Vec<_> = edits.edits.iter().flat_map(|edit| &edit.removed).map(|entry| entry.index).collect();
+    removed.sort_unstable();
+    patch.extend(removed.into_iter().rev().map(|index| patch::remove(format!("{env}/{index}"))));
+    patch::append(patch, &env, edits.container.spec.env.is_empty(), appended);
+}

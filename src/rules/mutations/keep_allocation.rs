@@ -1,0 +1,26 @@
+//! `keep-allocation`. A pod's own variables beat the device plugin's, so `all` would give a container
+//! more GPUs than it was allocated, and `void` or an empty CUDA_VISIBLE_DEVICES would give it none.
+
+use crate::gpu::{EnvEdits, VariableEdit};
+use crate::rules::rule_match::RuleMatch;
+
+pub fn change(plan: &EnvEdits) -> Option<RuleMatch<'static>> {
+    let variables: Vec<_> = plan.revealing().map(VariableEdit::name).collect();
+    let verb = if variables.len() == 1 { "is" } else { "are" };
+    let fate = if plan.revealing().all(|edit| edit.value.is_none()) { "removed from" } else { "overridden in" };
+    if variables.is_empty() {
+        return None;
+    }
+    let cause = format!("{} {verb} {fate} env", variables.join(" and "));
+    Some(RuleMatch::on(plan.container, "/env", cause, "The cluster sets which GPUs a container sees."))
+}
+
+pub fn warning(plan: &EnvEdits) -> Option<RuleMatch<'static>> {
+    let (field, values) = plan.overridden(plan.revealing())?;
+    Some(RuleMatch::on(
+        plan.container,
+        &field,
+        format!("{values} will be removed, as it would override the GPUs that the cluster assigns"),
+        "Delete it from env; for more GPUs, raise the number under resources.limits.",
+    ))
+}

@@ -1,0 +1,43 @@
+//! The four changes, one file each.
+
+mod add_runtime_class;
+mod add_tolerations;
+mod annotation;
+mod env_patch;
+mod hide_gpus;
+mod keep_allocation;
+pub mod patch;
+
+use crate::gpu::{ClassifiedPod, variables};
+use crate::rules::rule_match;
+use crate::rules::verdict::{Action, Rule, Verdict};
+pub use annotation::recorded_changes;
+
+pub fn make(pod: &mut ClassifiedPod, verdict: &mut Verdict) {
+    let (mut tolerations, mut class) = (Vec::new(), Vec::new());
+    let mut pod_patch = Vec::new();
+    if pod.input.is_about_whole_pod() {
+        tolerations.extend(add_tolerations::make(pod, &mut pod_patch));
+        class.extend(add_runtime_class::make(pod, &mut pod_patch));
+    }
+
+    let plans: Vec<_> = pod.new_containers().map(|container| variables::plan(pod, container)).collect();
+    plans.iter().for_each(|plan| env_patch::write(plan, &mut verdict.patch));
+    verdict.patch.append(&mut pod_patch);
+
+    for (rule, action, matches) in [
+        (Rule::HideGpus, Action::Change, plans.iter().filter_map(hide_gpus::change).collect()),
+        (Rule::HideGpus, Action::Warn, plans.iter().filter_map(|plan| hide_gpus::warning(pod, plan)).collect()),
+        (Rule::KeepAllocation, Action::Change, plans.iter().filter_map(keep_allocation::change).collect()),
+        (Rule::KeepAllocation, Action::Warn, plans.iter().filter_map(keep_allocation::warning).collect()),
+        (Rule::AddTolerations, Action::Change, tolerations),
+        (Rule::AddRuntimeClass, Action::Change, class),
+    ] {
+        verdict.findings.extend(rule_match::finding(pod, rule, action, &matches));
+    }
+
+    // With ephemeral containers the API server discards every other change.
+    if pod.input.is_creation() {
+        verdict.patch.extend(annotation::record(pod, &verdict.findings));
+    }
+}

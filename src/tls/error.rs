@@ -1,0 +1,16 @@
+//! Why there is no certificate to serve.
+
+use std::io;
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum TlsError {
+    #[error("could not read {}", .0.display())]
+    Read(PathBuf, #[source] io::Error),
+    #[error("tls.crt and tls.key in {} are not a PEM certificate and its key", .0.display())]
+    Decode(PathBuf, #[source] io::Error),
+    #[error("could not make a certificate")]
+    Generate(#[from] rcgen::Error),
+    #[error("could not use the certificate just made")]
+    Load(#[source] io::Error),
+}

@@ -1,0 +1,91 @@
+//! The server's copy of the cluster.
+
+use k8s_openapi::api::core::v1::{Namespace, Node};
+use k8s_openapi::api::node::v1::RuntimeClass;
+use kube::Client;
+use kube::core::PartialObjectMeta;
+use parking_lot::Mutex;
+use prometheus_client::registry::Registry;
+use std::sync::Arc;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::metrics::ClusterMetrics;
+use super::secret_probe::SecretProbes;
+use super::status::keep_statuses;
+use super::stores::ResourceSlice;
+use super::watch::Cache;
+use crate::gpu::{Answers, Facts};
+use crate::policy::{GpuPolicy, Mode, Policy};
+
+pub struct ClusterCache {
+    pub(super) client: Client,
+    /// Serves the namespaces that name no policy, while no GpuPolicy is called `default`.
+    pub(super) fallback: Arc<Policy>,
+    /// What a namespace without the mode label gets.
+    pub(super) default_mode: Mode,
+    pub(super) policies: Cache<GpuPolicy>,
+    pub(super) namespaces: Cache<PartialObjectMeta<Namespace>>,
+    runtime_classes: Cache<RuntimeClass>,
+    nodes: Cache<Node>,
+    resource_slices: Cache<ResourceSlice>,
+    pub(super) secret_probes: SecretProbes,
+    /// Rung when some policy's status may have become untrue.
+    status_is_due: Notify,
+    /// When the API server last said that it has DRA.
+    pub(super) dra_confirmed: Mutex<Option<Instant>>,
+    pub(super) metrics: ClusterMetrics,
+}
+
+impl ClusterCache {
+    /// Its caches stay empty until `follow` runs.
+    pub fn new(client: Client, fallback: Arc<Policy>, default_mode: Mode, registry: &mut Registry) -> Self {
+        let metrics = ClusterMetrics::register(registry);
+        let nodes = Arc::default();
+        Self {
+            secret_probes: SecretProbes::new(client.clone()),
+            client,
+            fallback,
+            default_mode,
+            policies: Cache::new(Arc::default(), &metrics),
+            namespaces: Cache::new(Arc::default(), &metrics),
+            runtime_classes: Cache::new(Arc::default(), &metrics),
+            nodes: Cache::new(Arc::clone(&nodes), &metrics),
+            resource_slices: Cache::new(nodes, &metrics),
+            status_is_due: Notify::new(),
+            dra_confirmed: Mutex::default(),
+            metrics,
+        }
+    }
+
+    /// Runs for ever.
+    pub async fn follow(&self) {
+        let ring = || self.status_is_due.notify_one();
+        tokio::join!(
+            self.policies.follow(&self.client, ring),
+            self.runtime_classes.follow(&self.client, ring),
+            self.namespaces.follow(&self.client, || {}),
+            self.nodes.follow(&self.client, || {}),
+            self.resource_slices.follow(&self.client, || {}),
+            keep_statuses(&self.client, &self.policies, &self.runtime_classes, &self.status_is_due),
+        );
+    }
+
+    /// The kinds whose first list has not arrived. Once it has, a cache serves through any outage.
+    pub fn unsynced(&self) -> impl Iterator<Item = &'static str> {
+        [
+            self.policies.unsynced(),
+            self.namespaces.unsynced(),
+            self.runtime_classes.unsynced(),
+            self.nodes.unsynced(),
+            self.resource_slices.unsynced(),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    pub fn with_facts<T>(&self, answers: &Answers, read: impl FnOnce(Facts) -> T) -> T {
+        let (nodes, runtime_classes) = (self.nodes.read(), self.runtime_classes.read());
+        read(Facts { nodes: &nodes, runtime_classes: Some(&runtime_classes), answers })
+    }
+}

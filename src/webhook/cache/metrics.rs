@@ -1,0 +1,50 @@
+//! Look-ups and the state of the caches. Every label value is a constant of ours.
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+
+type CacheLabels<const N: usize> = [(&'static str, &'static str); N];
+
+#[derive(Default)]
+pub struct ClusterMetrics {
+    lookups: Family<CacheLabels<2>, Counter>,
+    objects: Family<CacheLabels<1>, Gauge>,
+    synced: Family<CacheLabels<1>, Gauge>,
+    errors: Family<CacheLabels<1>, Counter>,
+}
+
+pub struct CacheMetrics {
+    pub objects: Gauge,
+    pub synced: Gauge,
+    pub errors: Counter,
+}
+
+impl ClusterMetrics {
+    pub fn register(registry: &mut Registry) -> Self {
+        let metrics = Self::default();
+        registry.register("lookups", "Live reads from the API server in the path of a review", metrics.lookups.clone());
+        registry.register("cache_objects", "Objects in each cache", metrics.objects.clone());
+        registry.register("cache_synced", "Whether each cache has had its first list", metrics.synced.clone());
+        registry.register(
+            "cache_watch_errors",
+            "Failed lists and watches; while it rises, the cache may be stale",
+            metrics.errors.clone(),
+        );
+        metrics
+    }
+
+    pub fn of_cache(&self, kind: &'static str) -> CacheMetrics {
+        let labels = [("kind", kind)];
+        CacheMetrics {
+            objects: self.objects.get_or_create_owned(&labels),
+            synced: self.synced.get_or_create_owned(&labels),
+            errors: self.errors.get_or_create_owned(&labels),
+        }
+    }
+
+    pub fn count_lookup(&self, kind: &'static str, outcome: &'static str) {
+        self.lookups.get_or_create(&[("kind", kind), ("outcome", outcome)]).inc();
+    }
+}

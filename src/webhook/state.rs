@@ -1,0 +1,34 @@
+//! What all reviews share.
+
+use std::sync::Arc;
+
+use prometheus_client::registry::Registry;
+
+use super::body::BodyLimiter;
+use super::drain::Drain;
+use super::evaluator::Evaluator;
+use super::metrics::ReviewMetrics;
+use crate::tls::Validity;
+
+pub struct Webhook {
+    pub evaluator: Evaluator,
+    pub validity: Validity,
+    pub drain: Drain,
+    pub body_limiter: BodyLimiter,
+    pub metrics: ReviewMetrics,
+    pub registry: Registry,
+}
+
+impl Webhook {
+    pub fn new(evaluator: Evaluator, validity: Validity, mut registry: Registry) -> Arc<Self> {
+        let metrics = ReviewMetrics::register(&mut registry);
+        Arc::new(Self {
+            evaluator,
+            validity,
+            drain: Default::default(),
+            body_limiter: Default::default(),
+            metrics,
+            registry,
+        })
+    }
+}
