@@ -1,6 +1,10 @@
 //! What keeps a pod off a node at this moment.
 
-use crate::gpu::{Amounts, ClassifiedPod, Facts, Holding, Input, Machine, ResourceKind, catalog, node};
+use super::inventory;
+use super::scheduling::Amounts;
+use crate::gpu::{
+    ClassifiedPod, Facts, Holding, Input, Node, ResourceKind, Shortage, catalog, is_passing_taint, placement,
+};
 use crate::k8s::Taint;
 use crate::policy::Policy;
 use crate::rules::toleration_mismatch;
@@ -84,40 +88,40 @@ impl<'a> Fit<'a> {
     }
 
     /// `used` is what the node's pods take. Empty if the pod fits.
-    pub fn obstacles(&self, machine: Machine<'a>, used: &Amounts) -> Vec<Obstacle<'a>> {
-        let mut obstacles: Vec<_> = self.shortages(machine, used).chain(self.taints(machine)).collect();
-        obstacles.extend(self.selection(machine));
-        obstacles.extend(self.missing_handler(machine));
-        if self.needs_unnamed_gpu && !machine.has_gpus(self.pod.policy) {
+    pub fn obstacles(&self, node: &'a Node, used: &Amounts) -> Vec<Obstacle<'a>> {
+        let mut obstacles: Vec<_> = self.shortages(node, used).chain(self.taints(node)).collect();
+        obstacles.extend(self.selection(node));
+        obstacles.extend(self.missing_handler(node));
+        if self.needs_unnamed_gpu && !node.is_gpu_node(self.pod.policy) {
             obstacles.push(Obstacle::NoGpu);
         }
         obstacles.sort();
         obstacles
     }
 
-    pub fn missing_handler(&self, machine: Machine) -> Option<Obstacle<'a>> {
-        let handler = &self.pod.runtime_class()?.handler;
-        machine.lacks_handler(handler).then_some(Obstacle::MissingHandler(handler))
+    pub fn missing_handler(&self, node: &Node) -> Option<Obstacle<'a>> {
+        let class = self.pod.runtime_class()?;
+        placement::lacks_handler(node, class).then_some(Obstacle::MissingHandler(&class.handler))
     }
 
     /// Why the pod's selector or affinity rules the node out.
-    pub fn selection(&self, machine: Machine<'a>) -> Option<Obstacle<'a>> {
-        match self.pod.unmet_selector(machine.node) {
-            Some((key, wanted)) => Some(Obstacle::Selector { key, wanted, found: machine.label(key) }),
-            None => (!self.pod.selects(machine.node)).then_some(Obstacle::Affinity),
+    pub fn selection(&self, node: &'a Node) -> Option<Obstacle<'a>> {
+        match placement::unmet_label(self.pod.node_selector(), node) {
+            Some((key, wanted)) => Some(Obstacle::Selector { key, wanted, found: node.label(key) }),
+            None => (!placement::selects(&self.pod, node)).then_some(Obstacle::Affinity),
         }
     }
 
     pub fn is_blocked_by(&self, taint: &Taint) -> bool {
-        self.pod.is_blocked_by(taint)
+        placement::is_blocked_by(&self.pod, taint)
     }
 
-    fn taints(&self, machine: Machine<'a>) -> impl Iterator<Item = Obstacle<'a>> {
+    fn taints(&self, node: &'a Node) -> impl Iterator<Item = Obstacle<'a>> {
         let cordon = || Taint { key: CORDON.into(), value: String::new(), effect: "NoSchedule".into() };
-        let is_cordoned = machine.state.is_cordoned && self.is_blocked_by(&cordon());
-        let blocking = machine.state.taints.iter().filter(|taint| self.is_blocked_by(taint));
+        let is_cordoned = node.shape().is_cordoned && self.is_blocked_by(&cordon());
+        let blocking = node.shape().taints.iter().filter(|taint| self.is_blocked_by(taint));
         let taints = blocking.filter(move |taint| !(is_cordoned && taint.key == CORDON)).map(move |taint| {
-            if node::is_passing(taint, self.pod.policy) {
+            if is_passing_taint(taint, self.pod.policy) {
                 return Obstacle::PassingTaint(taint);
             }
             let same_key = self.pod.tolerations().find(|toleration| toleration.key == &*taint.key);
@@ -126,25 +130,21 @@ impl<'a> Fit<'a> {
         taints.chain(is_cordoned.then_some(Obstacle::Cordoned))
     }
 
-    fn shortages(&self, machine: Machine<'a>, used: &Amounts) -> impl Iterator<Item = Obstacle<'a>> {
+    fn shortages(&self, node: &'a Node, used: &Amounts) -> impl Iterator<Item = Obstacle<'a>> {
         self.needs.iter().filter_map(move |&(resource, needed)| {
-            let of = |amounts: &Amounts| amounts.get(resource).copied().unwrap_or(0);
-            match of(&machine.state.allocatable) {
-                0 if of(&machine.state.capacity) == 0 => {
+            Some(match placement::shortage(node, resource, needed, used.get(resource).copied().unwrap_or(0))? {
+                Shortage::NotAdvertised => {
                     let policy = self.pod.policy;
-                    let is_nvidia = matches!(
-                        catalog::resource_kind(resource, policy),
-                        Some(ResourceKind::Nvidia | ResourceKind::Koordinator)
-                    );
-                    Some(Obstacle::NotAdvertised {
+                    let kind = catalog::resource_kind(resource, policy);
+                    let is_nvidia = matches!(kind, Some(ResourceKind::Nvidia | ResourceKind::Koordinator));
+                    Obstacle::NotAdvertised {
                         resource,
-                        has_idle_card: is_nvidia && machine.has_idle_card(policy),
-                    })
+                        has_idle_card: is_nvidia && inventory::has_idle_card(node, policy),
+                    }
                 }
-                allocatable if allocatable < needed => Some(Obstacle::TooSmall { resource, needed, allocatable }),
-                allocatable if allocatable - needed < of(used) => Some(Obstacle::InUse { resource, needed }),
-                _ => None,
-            }
+                Shortage::TooSmall { allocatable } => Obstacle::TooSmall { resource, needed, allocatable },
+                Shortage::InUse => Obstacle::InUse { resource, needed },
+            })
         })
     }
 }

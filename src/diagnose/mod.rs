@@ -5,6 +5,7 @@ mod command;
 mod doctor;
 mod explain;
 mod fit;
+mod inventory;
 mod owner;
 mod references;
 mod registration;
@@ -25,7 +26,6 @@ pub use explain::{Explanation, NodeGroup, ObjectName, Placement, PodExplanation,
 pub use registration::EffectiveMode;
 pub use report::{Gaps, Problem};
 pub use scan::{Exclusion, ExposedWorkload, NamespaceSummary, ScanReport, run_scan};
-pub use scheduling::Scheduling;
 pub use visibility::{
     Certainty, ContainerVisibility, Leak, PodLocation, Route, Visibility, container_visibility, variable_sources,
 };

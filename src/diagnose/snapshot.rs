@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::{Namespace, Node};
+use k8s_openapi::api::core::v1::{self as api, Namespace};
 use k8s_openapi::api::node::v1::RuntimeClass;
 use kube::ResourceExt;
 use serde::Deserialize;
@@ -13,15 +13,15 @@ use super::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
 use super::command::{DiagnoseError, Options};
 use super::registration::{EffectiveMode, NamespaceLabels, Registration};
 use super::report::Gaps;
-use crate::gpu::{Answers, Facts, Fleet, Input, Machine, ResourceSliceSpec, RuntimeClasses, class_vendor};
-use crate::k8s::FieldError;
+use crate::gpu::{Answers, Facts, Input, Node, NodeIndex, RuntimeClasses, class_vendor};
+use crate::k8s::{FieldError, ResourceSliceSpec};
 use crate::policy::{Assignment, DEFAULT_POLICY, EXCLUDED_NAMESPACES, GpuPolicy, Policy};
 use crate::rules::{Rule, Verdict, evaluate};
 use crate::text::Quoted;
 
 /// Each `None` is something that the user may not read.
 pub struct ClusterSnapshot {
-    pub fleet: Option<Fleet>,
+    pub nodes: Option<NodeIndex>,
     /// The node of each pool of DRA GPUs, by driver and pool.
     pub dra_pools: Option<BTreeMap<(String, String), String>>,
     pub runtime_classes: Option<RuntimeClasses>,
@@ -65,15 +65,15 @@ impl ClusterSnapshot {
         let reader = &options.reader;
         let namespaces = namespaces(reader, options.namespace.as_deref()).await?;
         let (classes, policies) = (Collection::of::<RuntimeClass>(None), Collection::of::<GpuPolicy>(None).optional());
-        let (fleet, classes, policies, registration) = tokio::join!(
-            fleet(reader),
+        let (nodes, classes, policies, registration) = tokio::join!(
+            list_nodes(reader),
             reader.all::<RuntimeClass>(&classes),
             reader.all::<GpuPolicy>(&policies),
             Registration::read(reader)
         );
         let decode = |object: GpuPolicy| (object.name_any(), Policy::from_stored(object.spec).map(Arc::new));
         let mut this = Self {
-            fleet: fleet.unless_forbidden()?,
+            nodes: nodes.unless_forbidden()?,
             dra_pools: None,
             runtime_classes: classes
                 .unless_forbidden()?
@@ -125,11 +125,11 @@ impl ClusterSnapshot {
         reader: &ClusterReader,
     ) -> Result<BTreeMap<(String, String), String>, ReadError> {
         let mut pools = BTreeMap::new();
-        let Some(fleet) = &mut self.fleet else { return Ok(pools) };
+        let Some(nodes) = &mut self.nodes else { return Ok(pools) };
         let add = |slice: Value| {
             let text = |pointer| slice.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
             let spec = ResourceSliceSpec::deserialize(&slice["spec"]).unwrap_or_default();
-            fleet.nodes.insert_slice(text("/metadata/name"), &spec);
+            nodes.insert_slice(text("/metadata/name"), &spec);
             // The GPU drivers give their device class their own name.
             if class_vendor(&spec.driver, &self.default.policy).is_some() {
                 pools.insert((spec.driver, text("/spec/pool/name").to_owned()), spec.node_name);
@@ -181,12 +181,12 @@ impl ClusterSnapshot {
         self.namespaces.iter().flatten()
     }
 
-    pub fn machines(&self) -> impl Iterator<Item = Machine<'_>> {
-        self.fleet.iter().flat_map(Fleet::iter)
+    pub fn all_nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().flat_map(NodeIndex::iter)
     }
 
-    pub fn machine(&self, name: &str) -> Option<Machine<'_>> {
-        self.fleet.as_ref()?.get(name)
+    pub fn node(&self, name: &str) -> Option<&Node> {
+        self.nodes.as_ref()?.get(name)
     }
 
     pub fn lacks_runtime_class(&self, name: &str) -> bool {
@@ -194,7 +194,7 @@ impl ClusterSnapshot {
     }
 
     pub fn facts<'a>(&'a self, answers: &'a Answers) -> Facts<'a> {
-        let nodes = self.fleet.as_ref().map_or(Facts::NONE.nodes, |fleet| &fleet.nodes);
+        let nodes = self.nodes.as_ref().unwrap_or(Facts::NONE.nodes);
         Facts { nodes, runtime_classes: self.runtime_classes.as_ref(), answers }
     }
 
@@ -231,8 +231,10 @@ async fn namespaces(
     }
 }
 
-async fn fleet(reader: &ClusterReader) -> Result<Fleet, ReadError> {
-    let mut fleet = Fleet::default();
-    reader.each(&Collection::of::<Node>(None).in_small_pages(), |node| fleet.insert(node)).await?;
-    Ok(fleet)
+async fn list_nodes(reader: &ClusterReader) -> Result<NodeIndex, ReadError> {
+    let mut nodes = NodeIndex::default();
+    reader
+        .each(&Collection::of::<api::Node>(None).in_small_pages(), |node: api::Node| nodes.insert(node.into()))
+        .await?;
+    Ok(nodes)
 }

@@ -54,14 +54,22 @@ struct Terminated {
     exit_code: i64,
 }
 
-impl StoredPod<'_> {
+impl StoredStatus<'_> {
+    /// Whether all of the pod's containers have ended for good.
     pub fn has_finished(&self) -> bool {
-        matches!(&*self.status.phase, "Succeeded" | "Failed")
+        matches!(&*self.phase, "Succeeded" | "Failed")
     }
 
-    /// The node that it takes up room on.
+    /// The node that a pod with this status and `nodeName` takes up room on.
+    pub fn occupied_node<'n>(&self, node_name: &'n str) -> Option<&'n str> {
+        (!node_name.is_empty() && !self.has_finished()).then_some(node_name)
+    }
+}
+
+impl StoredPod<'_> {
+    /// The node that the pod takes up room on.
     pub fn occupied_node(&self) -> Option<&str> {
-        Some(&*self.pod.spec.node_name).filter(|name| !name.is_empty() && !self.has_finished())
+        self.status.occupied_node(&self.pod.spec.node_name)
     }
 
     /// Whether a container has ended and will not start again.
@@ -72,7 +80,7 @@ impl StoredPod<'_> {
         let (spec, status) = (&self.pod.spec, &self.status);
         let is_not_retried = |code| code == 0 || spec.restart_policy == "Never";
         let is_sidecar = || spec.init_containers.iter().any(|init| init.name == container && init.restarts_always());
-        self.has_finished()
+        status.has_finished()
             || exit_code(&status.ephemeral_container_statuses).is_some()
             || (exit_code(&status.init_container_statuses).is_some_and(is_not_retried) && !is_sidecar())
             || (exit_code(&status.container_statuses).is_some_and(is_not_retried) && spec.restart_policy != "Always")

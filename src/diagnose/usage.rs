@@ -7,9 +7,8 @@ use serde::Serialize;
 
 use super::client::{ClusterReader, Collection, Page, ReadError};
 use super::report::Gaps;
-use super::scheduling::Scheduling;
-use super::stored_pod::StoredPod;
-use crate::gpu::{Amounts, demand, is_gpu_resource};
+use super::scheduling::{Amounts, Scheduling};
+use crate::gpu::is_gpu_resource;
 use crate::policy::Policy;
 
 #[derive(Default)]
@@ -54,10 +53,10 @@ impl Usage {
     }
 
     fn add(&mut self, json: &str, policy: &Policy) -> serde_json::Result<()> {
-        let stored: StoredPod = serde_json::from_str(json)?;
-        let Some(node) = stored.occupied_node() else { return Ok(()) };
-        let (load, metadata) = (self.0.entry(node.to_owned()).or_default(), &stored.pod.metadata);
-        for (resource, count) in demand(&stored.pod, &serde_json::from_str::<Scheduling>(json)?, policy) {
+        let pod: Scheduling = serde_json::from_str(json)?;
+        let Some(node) = pod.status.occupied_node(&pod.spec.node_name) else { return Ok(()) };
+        let (load, metadata) = (self.0.entry(node.to_owned()).or_default(), &pod.metadata);
+        for (resource, count) in pod.requests() {
             if is_gpu_resource(&resource, policy) {
                 let [namespace, pod, node] = [&*metadata.namespace, &metadata.name, node].map(str::to_owned);
                 load.holders.push(Holder { namespace, pod, node, resource: resource.clone(), count });

@@ -123,3 +123,21 @@ pub fn class_vendor(class: &str, policy: &Policy) -> Option<Vendor> {
     let is_extra = || policy.extra_device_classes.iter().any(|glob| glob.matches(class));
     built_in_class_vendor(class).or_else(|| is_extra().then_some(Vendor::Nvidia))
 }
+
+/// The labels by which feature discovery, operators and the clouds say that a node has a card, each with how its
+/// value starts.
+pub const CARD_LABELS: &[(Vendor, &str, &str)] = &[
+    (Vendor::Nvidia, "feature.node.kubernetes.io/pci-10de.present", "true"),
+    (Vendor::Nvidia, "feature.node.kubernetes.io/pci-0300_10de.present", "true"),
+    (Vendor::Nvidia, "feature.node.kubernetes.io/pci-0302_10de.present", "true"),
+    (Vendor::Nvidia, "nvidia.com/gpu.present", "true"),
+    (Vendor::Nvidia, "cloud.google.com/gke-accelerator", "nvidia"),
+    (Vendor::Nvidia, "kubernetes.azure.com/accelerator", "nvidia"),
+    (Vendor::Nvidia, "karpenter.azure.com/sku-gpu-manufacturer", "nvidia"),
+    (Vendor::Nvidia, "karpenter.k8s.aws/instance-gpu-manufacturer", "nvidia"),
+    (Vendor::Nvidia, "eks.amazonaws.com/instance-gpu-manufacturer", "nvidia"),
+    (Vendor::Amd, "feature.node.kubernetes.io/amd-gpu", "true"),
+    (Vendor::Amd, "feature.node.kubernetes.io/amd-vgpu", "true"),
+    (Vendor::Amd, "karpenter.k8s.aws/instance-gpu-manufacturer", "amd"),
+    (Vendor::Intel, "intel.feature.node.kubernetes.io/gpu", "true"),
+];

@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 
 use super::classified_container::{ClassifiedContainer, Classifier, ContainerRole, Holding};
-use super::facts::{Facts, RuntimeClass};
+use super::facts::Facts;
 use super::host_paths::HostPaths;
 use super::input::{Creator, Input, Operation, Scope};
 use super::node::Node;
+use super::runtime_class::RuntimeClass;
 use crate::k8s::{Metadata, Pod, PodSpec, Taint, Toleration};
 use crate::policy::{Policy, Vendor};
-
-const MOST_NODE_COMPARISONS: usize = 5_000_000;
 
 pub struct ClassifiedPod<'a> {
     pub input: Input<'a>,
@@ -131,35 +130,9 @@ impl<'a> ClassifiedPod<'a> {
         self.tolerations().any(|toleration| toleration.tolerates(taint))
     }
 
-    /// A taint that keeps the scheduler from placing the pod on this node.
-    pub fn blocking_taint<'n>(&self, node: &'n Node) -> Option<&'n Taint> {
-        node.lasting_taints(self.policy).find(|taint| self.is_blocked_by(taint))
-    }
-
-    pub fn is_blocked_by(&self, taint: &Taint) -> bool {
-        taint.blocks() && !self.tolerates(taint)
-    }
-
-    /// Whether its node selector and required affinity allow this node.
-    pub fn selects(&self, node: &Node) -> bool {
-        self.unmet_selector(node).is_none() && self.spec.affinity.allows(&node.name, |key| node.label(key))
-    }
-
     /// With that of its RuntimeClass.
     pub fn node_selector(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let from_class = self.runtime_class().into_iter().flat_map(|class| &class.node_selector);
-        self.spec.node_selector.iter().chain(from_class.map(|(key, value)| (key.as_str(), value.as_str())))
-    }
-
-    /// The first label of its node selector that this node lacks.
-    pub fn unmet_selector(&self, node: &Node) -> Option<(&'a str, &'a str)> {
-        self.node_selector().find(|(key, value)| node.label(key) != Some(value))
-    }
-
-    /// Whether matching the pod against every node is too much work for one review.
-    pub fn is_too_costly_to_place(&self) -> bool {
-        let constraints =
-            self.tolerations().count() + self.spec.node_selector.iter().count() + self.spec.affinity.size();
-        constraints.saturating_mul(self.facts.nodes.count()) > MOST_NODE_COMPARISONS
+        let from_class = self.runtime_class().into_iter().flat_map(RuntimeClass::node_selector);
+        self.spec.node_selector.iter().chain(from_class)
     }
 }

@@ -1,8 +1,7 @@
 //! What the engine knows of the cluster.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use k8s_openapi::api::node::v1 as api;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
@@ -10,7 +9,8 @@ use super::claim::Claim;
 use super::keys::{Devices, Keys};
 use super::node::Node;
 use super::node_index::NodeIndex;
-use crate::k8s::{PodClaim, Text, Toleration};
+use super::runtime_class::{RuntimeClass, RuntimeClasses};
+use crate::k8s::PodClaim;
 
 pub const DRA_GROUP: &str = "resource.k8s.io";
 
@@ -63,43 +63,8 @@ impl<'a> Facts<'a> {
     }
 
     pub fn runtime_class(self, name: &str) -> Option<&'a RuntimeClass> {
-        static PLAIN: RuntimeClass =
-            RuntimeClass { handler: String::new(), tolerations: Vec::new(), node_selector: BTreeMap::new() };
-        self.runtime_classes.map_or(Some(&PLAIN), |classes| classes.get(name))
+        self.runtime_classes.map_or(Some(RuntimeClass::UNKNOWN), |classes| classes.get(name))
     }
-}
-
-pub type RuntimeClasses = HashMap<String, RuntimeClass>;
-
-/// What the API server merges into a pod that names the class.
-#[derive(Clone, Debug, PartialEq)]
-pub struct RuntimeClass {
-    pub handler: String,
-    pub tolerations: Vec<Toleration<'static>>,
-    pub node_selector: BTreeMap<String, String>,
-}
-
-impl From<api::RuntimeClass> for RuntimeClass {
-    fn from(class: api::RuntimeClass) -> Self {
-        let scheduling = class.scheduling.unwrap_or_default();
-        let text = |field: Option<String>| Text::from(field.unwrap_or_default());
-        let tolerations = scheduling.tolerations.into_iter().flatten().map(|toleration| Toleration {
-            key: text(toleration.key),
-            operator: text(toleration.operator),
-            value: text(toleration.value),
-            effect: text(toleration.effect),
-        });
-        Self {
-            handler: class.handler,
-            tolerations: tolerations.collect(),
-            node_selector: scheduling.node_selector.unwrap_or_default(),
-        }
-    }
-}
-
-/// The toolkit calls its handlers `nvidia`, `nvidia-cdi` and `nvidia-legacy`.
-pub fn is_nvidia_handler(handler: &str) -> bool {
-    handler.starts_with("nvidia")
 }
 
 /// An object that a pod refers to. All but nodes and API groups are in the pod's namespace.

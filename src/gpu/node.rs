@@ -1,4 +1,4 @@
-//! A node, trimmed to what rules read.
+//! A node, trimmed to what rules and commands read, and the one definition of a GPU node.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,147 +6,177 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1 as api;
 
 use super::catalog;
-use super::catalog::is_extended;
+use super::passing_taints::{is_passing_taint, without_timestamp};
 use crate::k8s::{Taint, quantity};
 use crate::policy::{Policy, Vendor};
 
-/// The keys of taints that come and go by themselves. A cordoned or starting node is judged as it will be.
-const PASSING_TAINTS: &[&str] = &[
-    "node.kubernetes.io/not-ready",
-    "node.kubernetes.io/unreachable",
-    "node.kubernetes.io/unschedulable",
-    "node.kubernetes.io/memory-pressure",
-    "node.kubernetes.io/disk-pressure",
-    "node.kubernetes.io/pid-pressure",
-    "node.kubernetes.io/network-unavailable",
-    "node.kubernetes.io/out-of-service",
-    "node.cilium.io/agent-not-ready",
-    "karpenter.sh/disrupted",
-    "karpenter.sh/unregistered",
-];
-const PASSING_TAINT_PREFIXES: &[&str] = &["node.cloudprovider.kubernetes.io/"];
-/// The autoscaler's passing taints. Their values are times, and are dropped so that nodes stay alike.
-const TIMED_TAINTS: &[&str] = &["ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler"];
-
-/// The labels by which feature discovery, operators and the clouds say that a node has a card, each with how its
-/// value starts.
-const CARD_LABELS: &[(Vendor, &str, &str)] = &[
-    (Vendor::Nvidia, "feature.node.kubernetes.io/pci-10de.present", "true"),
-    (Vendor::Nvidia, "feature.node.kubernetes.io/pci-0300_10de.present", "true"),
-    (Vendor::Nvidia, "feature.node.kubernetes.io/pci-0302_10de.present", "true"),
-    (Vendor::Nvidia, "nvidia.com/gpu.present", "true"),
-    (Vendor::Nvidia, "cloud.google.com/gke-accelerator", "nvidia"),
-    (Vendor::Nvidia, "kubernetes.azure.com/accelerator", "nvidia"),
-    (Vendor::Nvidia, "karpenter.azure.com/sku-gpu-manufacturer", "nvidia"),
-    (Vendor::Nvidia, "karpenter.k8s.aws/instance-gpu-manufacturer", "nvidia"),
-    (Vendor::Nvidia, "eks.amazonaws.com/instance-gpu-manufacturer", "nvidia"),
-    (Vendor::Amd, "feature.node.kubernetes.io/amd-gpu", "true"),
-    (Vendor::Amd, "feature.node.kubernetes.io/amd-vgpu", "true"),
-    (Vendor::Amd, "karpenter.k8s.aws/instance-gpu-manufacturer", "amd"),
-    (Vendor::Intel, "intel.feature.node.kubernetes.io/gpu", "true"),
-];
-
-/// Whether a taint goes away by itself. One that the policy lists never does.
-pub fn is_passing(taint: &Taint, policy: &Policy) -> bool {
-    let key = taint.key.as_str();
-    (PASSING_TAINTS.contains(&key)
-        || TIMED_TAINTS.contains(&key)
-        || PASSING_TAINT_PREFIXES.iter().any(|prefix| key.starts_with(prefix)))
-        && !policy.lists(taint)
-}
-
+/// A node of the cluster.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
-    pub name: String,
-    /// Sorted by key. `NodeIndex` shares each among the nodes that have it.
-    pub labels: Box<[Arc<NodeLabel>]>,
-    pub taints: Vec<Taint>,
-    /// The extended resources that it advertises, with how many are allocatable.
-    pub resources: BTreeMap<String, u64>,
-    /// How many devices each DRA driver publishes on it, sorted by driver. `NodeIndex` fills this in.
-    pub dra_devices: Vec<(Arc<str>, u64)>,
-    /// The vendors of the cards that its labels show, each with the label's key.
-    pub cards: Vec<(Vendor, &'static str)>,
+    name: String,
+    /// The labels, sorted by key. A `NodeIndex` stores each label once for all nodes that have it.
+    pub(super) labels: Box<[Arc<NodeLabel>]>,
+    /// A `NodeIndex` stores each shape once too.
+    pub(super) shape: Arc<NodeShape>,
+    /// CPU, memory and the like. They are no part of the shape, because memory differs a little on every node.
+    standard_resources: Box<[(Box<str>, Supply)]>,
 }
 
+/// One label of a node.
 #[derive(Debug, PartialEq)]
 pub struct NodeLabel {
     pub key: String,
     pub value: String,
 }
 
+/// What the nodes of one pool have in common. A rule needs to look at only one node of each shape.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NodeShape {
+    /// All taints, including temporary ones such as a cordon's.
+    pub taints: Vec<Taint>,
+    /// A kubelet keeps a resource here, at zero, while its device plugin is away.
+    pub extended_resources: BTreeMap<String, Supply>,
+    /// How many devices each DRA driver publishes on the node. A `NodeIndex` fills this in.
+    pub dra_devices: Vec<(Arc<str>, u64)>,
+    /// The vendors of the cards that the node's labels show, each with the label's key.
+    pub cards: Vec<(Vendor, &'static str)>,
+    /// The names of the runtime's handlers, sorted. The list is empty where the kubelet does not report them.
+    pub runtime_handlers: Vec<String>,
+    pub is_cordoned: bool,
+}
+
+/// How much of one resource a node has, in the units of `quantity::amount`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Supply {
+    /// What pods can get.
+    pub allocatable: u64,
+    /// What the node has, including devices that are unhealthy.
+    pub capacity: u64,
+}
+
 impl From<api::Node> for Node {
     fn from(node: api::Node) -> Self {
-        let taints = node.spec.and_then(|spec| spec.taints).into_iter().flatten();
-        let taints = taints.map(|taint| match TIMED_TAINTS.contains(&taint.key.as_str()) {
-            true => api::Taint { value: None, ..taint },
-            false => taint,
-        });
+        let (spec, status) = (node.spec.unwrap_or_default(), node.status.unwrap_or_default());
         let labels = node.metadata.labels.unwrap_or_default();
-        let cards =
-            CARD_LABELS.iter().filter(|(_, key, start)| labels.get(*key).is_some_and(|is| is.starts_with(start)));
+        let is_shown = |key: &str, start| labels.get(key).is_some_and(|value| value.starts_with(start));
+        let cards = catalog::CARD_LABELS.iter().filter(|(_, key, start)| is_shown(key, *start));
         let mut cards: Vec<_> = cards.map(|&(vendor, key, _)| (vendor, key)).collect();
         cards.dedup_by_key(|(vendor, _)| *vendor);
-        let status = node.status.unwrap_or_default();
-        // The API server fills in an absent `allocatable` from `capacity`.
-        let allocatable = status.allocatable.as_ref().or(status.capacity.as_ref());
-        let advertised = status.capacity.iter().chain(&status.allocatable).flatten();
-        let advertised = advertised.filter(|(name, amount)| is_extended(name) && quantity::count(&amount.0) > 0);
-        let count = |name| allocatable.and_then(|all| all.get(name)).map_or(0, |amount| quantity::count(&amount.0));
+
+        let (extended, standard): (BTreeMap<_, _>, _) =
+            supplies(&status).into_iter().partition(|(name, _)| catalog::is_extended(name));
+        // The default handler is listed a second time, with no name.
+        let handlers = status.runtime_handlers.into_iter().flatten().filter_map(|handler| handler.name);
+        let mut runtime_handlers: Vec<_> = handlers.filter(|name| !name.is_empty()).collect();
+        runtime_handlers.sort();
         Self {
             name: node.metadata.name.unwrap_or_default(),
             labels: labels.into_iter().map(|(key, value)| Arc::new(NodeLabel { key, value })).collect(),
-            dra_devices: Vec::new(),
-            cards,
-            taints: taints.map(Taint::from).collect(),
-            resources: advertised.map(|(name, _)| (name.clone(), count(name))).collect(),
+            shape: Arc::new(NodeShape {
+                taints: spec.taints.into_iter().flatten().map(|taint| without_timestamp(taint.into())).collect(),
+                extended_resources: extended,
+                dra_devices: Vec::new(),
+                cards,
+                runtime_handlers,
+                is_cordoned: spec.unschedulable == Some(true),
+            }),
+            standard_resources: standard.into_iter().map(|(name, supply)| (name.into(), supply)).collect(),
         }
     }
 }
 
+/// A node in a manifest may give only one of `capacity` and `allocatable`, which then stands for both.
+fn supplies(status: &api::NodeStatus) -> BTreeMap<String, Supply> {
+    let mut supplies: BTreeMap<_, Supply> = BTreeMap::new();
+    for (name, size) in status.allocatable.as_ref().or(status.capacity.as_ref()).into_iter().flatten() {
+        let amount = quantity::amount(name, &size.0);
+        supplies.insert(name.clone(), Supply { allocatable: amount, capacity: amount });
+    }
+    for (name, size) in status.capacity.iter().flatten() {
+        let supply = supplies.entry(name.clone()).or_default();
+        supply.capacity = supply.capacity.max(quantity::amount(name, &size.0));
+    }
+    supplies
+}
+
 impl Node {
-    pub fn label(&self, key: &str) -> Option<&str> {
-        let place = self.labels.binary_search_by(|label| (*label.key).cmp(key)).ok()?;
-        Some(&self.labels[place].value)
+    /// The node's name.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
-    /// The one definition of a GPU node, for every rule and command.
+    /// What the node has in common with others of its pool.
+    pub fn shape(&self) -> &NodeShape {
+        &self.shape
+    }
+
+    /// The value of one of the node's labels.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        let index = self.labels.binary_search_by(|label| (*label.key).cmp(key)).ok()?;
+        Some(&self.labels[index].value)
+    }
+
+    /// How much of a resource the node has. `None` is a resource that its status does not name.
+    pub fn supply(&self, resource: &str) -> Option<Supply> {
+        let standard = || self.standard_resources.iter().find(|(name, _)| **name == *resource).map(|(_, all)| all);
+        self.shape.extended_resources.get(resource).or_else(standard).copied()
+    }
+
+    /// Whether the node has more than zero of a resource, even if none of it is healthy.
+    pub fn advertises(&self, resource: &str) -> bool {
+        self.supply(resource).is_some_and(|supply| supply.capacity > 0)
+    }
+
+    /// The extended resources that the node advertises, each with how many pods can get.
+    pub fn advertised_resources(&self) -> impl Iterator<Item = (&str, u64)> {
+        let advertised = self.shape.extended_resources.iter().filter(|(_, supply)| supply.capacity > 0);
+        advertised.map(|(name, supply)| (name.as_str(), supply.allocatable))
+    }
+
+    /// Whether the node advertises a GPU, publishes one through DRA, shows a card by a label, or has a policy taint.
     pub fn is_gpu_node(&self, policy: &Policy) -> bool {
-        !self.cards.is_empty()
+        !self.shape.cards.is_empty()
             || self.policy_taints(policy).next().is_some()
             || self.offered_vendors(policy).next().is_some()
     }
 
-    /// Whose GPUs it has, by any sign. A taint counts only where there is no better one.
+    /// The vendors of the node's GPUs, by any sign. A taint counts only where there is no better sign.
     pub fn vendors(&self, policy: &Policy) -> Vec<Vendor> {
-        let mut vendors: Vec<_> =
-            self.offered_vendors(policy).chain(self.cards.iter().map(|(vendor, _)| *vendor)).collect();
+        let mut vendors: Vec<_> = self.offered_vendors(policy).chain(self.card_vendors()).collect();
         if vendors.is_empty() {
-            let taints = policy.taints.iter().filter(|ours| self.taints.iter().any(|taint| ours.describes(taint)));
+            let taints =
+                policy.taints.iter().filter(|ours| self.shape.taints.iter().any(|taint| ours.describes(taint)));
             vendors.extend(taints.map(|taint| taint.vendor.unwrap_or(Vendor::Nvidia)));
         }
         vendors
     }
 
-    /// Whose GPUs pods can get from it, through a device plugin or through DRA.
+    /// The vendors whose GPUs pods can get from the node, through a device plugin or through DRA.
     pub fn offered_vendors(&self, policy: &Policy) -> impl Iterator<Item = Vendor> {
-        let advertised = self.resources.keys().filter_map(|name| catalog::resource_kind(name, policy)?.vendor());
-        advertised.chain(self.dra_devices.iter().filter_map(|(driver, _)| catalog::class_vendor(driver, policy)))
+        let advertised =
+            self.advertised_resources().filter_map(|(name, _)| catalog::resource_kind(name, policy)?.vendor());
+        advertised.chain(self.shape.dra_devices.iter().filter_map(|(driver, _)| catalog::class_vendor(driver, policy)))
     }
 
-    /// The vendors that it has under any policy.
+    /// The vendors that the node has under any policy.
     pub fn built_in_vendors(&self) -> impl Iterator<Item = Vendor> {
-        let advertised = self.resources.keys().filter_map(|name| catalog::built_in_resource_kind(name)?.vendor());
-        let published = self.dra_devices.iter().filter_map(|(driver, _)| catalog::built_in_class_vendor(driver));
-        advertised.chain(published).chain(self.cards.iter().map(|(vendor, _)| *vendor))
+        let advertised =
+            self.advertised_resources().filter_map(|(name, _)| catalog::built_in_resource_kind(name)?.vendor());
+        let published = self.shape.dra_devices.iter().filter_map(|(driver, _)| catalog::built_in_class_vendor(driver));
+        advertised.chain(published).chain(self.card_vendors())
     }
 
-    /// Its taints, without those that pass by themselves.
+    /// The taints that keep pods away and do not pass by themselves.
     pub fn lasting_taints(&self, policy: &Policy) -> impl Iterator<Item = &Taint> {
-        self.taints.iter().filter(|taint| !is_passing(taint, policy))
+        self.shape.taints.iter().filter(|taint| taint.blocks() && !is_passing_taint(taint, policy))
     }
 
+    /// The taints that the policy lists as reserving GPU nodes.
     pub fn policy_taints(&self, policy: &Policy) -> impl Iterator<Item = &Taint> {
-        self.taints.iter().filter(|taint| policy.lists(taint))
+        self.shape.taints.iter().filter(|taint| policy.lists(taint))
+    }
+
+    fn card_vendors(&self) -> impl Iterator<Item = Vendor> {
+        self.shape.cards.iter().map(|(vendor, _)| *vendor)
     }
 }

@@ -4,46 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-
-use super::node;
-use super::node::{Node, NodeLabel};
-use crate::k8s::Taint;
+use super::node::{Node, NodeLabel, NodeShape};
+use super::passing_taints::is_passing_taint;
+use crate::k8s::{ResourceSliceSpec, Taint};
 use crate::policy::{Policy, PolicyTaint, Vendor};
 
 /// The places in `NodeIndex::slots` of the nodes that have something, in order.
 pub type Slots = Vec<u32>;
-
-/// All that rules read of a node, but for its name and labels.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Shape {
-    taints: Vec<Taint>,
-    resources: BTreeMap<String, u64>,
-    dra_devices: Vec<(Arc<str>, u64)>,
-    cards: Vec<(Vendor, &'static str)>,
-}
-
-impl From<&Node> for Shape {
-    fn from(node: &Node) -> Self {
-        let Node { taints, resources, dra_devices, cards, name: _, labels: _ } = node;
-        Self {
-            taints: taints.clone(),
-            resources: resources.clone(),
-            dra_devices: dra_devices.clone(),
-            cards: cards.clone(),
-        }
-    }
-}
-
-/// The part of a ResourceSlice's spec that says which node has how many devices. It is alike in every API version.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ResourceSliceSpec {
-    pub driver: String,
-    pub node_name: String,
-    devices: Option<Vec<IgnoredAny>>,
-}
 
 /// A ResourceSlice, as it is kept under its node.
 #[derive(Debug)]
@@ -58,7 +25,7 @@ pub struct NodeIndex {
     slots: Vec<Option<Node>>,
     free: Slots,
     by_name: BTreeMap<String, u32>,
-    by_shape: BTreeMap<Shape, Slots>,
+    by_shape: BTreeMap<Arc<NodeShape>, Slots>,
     by_taint: BTreeMap<Taint, Slots>,
     by_resource: BTreeMap<String, Slots>,
     by_label: BTreeMap<String, LabelValues>,
@@ -111,12 +78,13 @@ impl NodeIndex {
     }
 
     pub fn insert(&mut self, mut node: Node) {
-        node.dra_devices = self.dra_devices_of(&node.name);
+        let dra_devices = self.dra_devices_of(node.name());
+        Arc::make_mut(&mut node.shape).dra_devices = dra_devices;
         // Most of a node's updates are heartbeats.
-        if self.get(&node.name) == Some(&node) {
+        if self.get(node.name()) == Some(&node) {
             return;
         }
-        self.remove(&node.name);
+        self.remove(node.name());
         let slot = self.free.pop().unwrap_or_else(|| {
             self.slots.push(None);
             self.slots.len() as u32 - 1
@@ -127,11 +95,14 @@ impl NodeIndex {
             *label = Arc::clone(shared);
             enter(slots, slot);
         }
-        node.taints.iter().for_each(|taint| enter(self.by_taint.entry(taint.clone()).or_default(), slot));
-        node.resources.keys().for_each(|name| enter(self.by_resource.entry(name.clone()).or_default(), slot));
+        node.shape.taints.iter().for_each(|taint| enter(self.by_taint.entry(taint.clone()).or_default(), slot));
+        node.advertised_resources()
+            .for_each(|(name, _)| enter(self.by_resource.entry(name.to_owned()).or_default(), slot));
         node.built_in_vendors().for_each(|vendor| enter(self.by_vendor.entry(vendor).or_default(), slot));
-        enter(self.by_shape.entry(Shape::from(&node)).or_default(), slot);
-        self.by_name.insert(node.name.clone(), slot);
+        let same_shape = self.by_shape.entry(Arc::clone(&node.shape));
+        node.shape = Arc::clone(same_shape.key());
+        enter(same_shape.or_default(), slot);
+        self.by_name.insert(node.name().to_owned(), slot);
         self.slots[slot as usize] = Some(node);
     }
 
@@ -148,16 +119,16 @@ impl NodeIndex {
                 self.by_label.remove(&label.key);
             }
         }
-        node.taints.iter().for_each(|taint| leave_index(&mut self.by_taint, taint, slot));
-        node.resources.keys().for_each(|name| leave_index(&mut self.by_resource, name, slot));
+        node.shape.taints.iter().for_each(|taint| leave_index(&mut self.by_taint, taint, slot));
+        node.advertised_resources().for_each(|(name, _)| leave_index(&mut self.by_resource, &name.to_owned(), slot));
         node.built_in_vendors().for_each(|vendor| leave_index(&mut self.by_vendor, &vendor, slot));
-        leave_index(&mut self.by_shape, &Shape::from(&node), slot);
+        leave_index(&mut self.by_shape, &node.shape, slot);
     }
 
     /// Records a ResourceSlice. A node that offers its GPUs through DRA advertises none.
     pub fn insert_slice(&mut self, name: &str, spec: &ResourceSliceSpec) {
         self.remove_slice(name);
-        let devices = spec.devices.as_ref().map_or(0, Vec::len) as u64;
+        let devices = spec.device_count();
         if devices == 0 || spec.node_name.is_empty() {
             return;
         }
@@ -210,13 +181,18 @@ impl NodeIndex {
         self.by_name.keys().map(String::as_str)
     }
 
+    /// All nodes, in the order of their names.
+    pub fn iter(&self) -> impl Iterator<Item = &Node> {
+        self.by_name.values().filter_map(|slot| self.at(*slot))
+    }
+
     pub fn get(&self, name: &str) -> Option<&Node> {
         self.at(self.slot_of(name)?)
     }
 
     /// Each taint that some node has and that does not pass by itself.
     pub fn lasting_taints(&self, policy: &Policy) -> impl Iterator<Item = &Taint> {
-        self.by_taint.keys().filter(|taint| !node::is_passing(taint, policy))
+        self.by_taint.keys().filter(|taint| !is_passing_taint(taint, policy))
     }
 
     /// Whether some node has this vendor's GPUs, or a taint that the policy keeps for them.
@@ -260,6 +236,7 @@ impl NodeIndex {
 #[cfg(test)]
 mod tests {
     use k8s_openapi::api::core::v1 as api;
+    use serde::Deserialize;
     use serde_json::json;
 
     use super::*;
@@ -296,7 +273,8 @@ mod tests {
         };
         let (mut nodes, policy) = (NodeIndex::new(), Policy::default());
         let state = |nodes: &NodeIndex| {
-            let devices = ["one", "two"].map(|name| nodes.get(name).unwrap().dra_devices.first().map(|all| all.1));
+            let devices =
+                ["one", "two"].map(|name| nodes.get(name).unwrap().shape.dra_devices.first().map(|all| all.1));
             (devices, nodes.has_vendor(Vendor::Amd, &policy), nodes.shapes().count())
         };
         nodes.insert_slice("a", &slice("one").unwrap());

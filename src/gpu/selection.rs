@@ -9,6 +9,7 @@ use fixedbitset::FixedBitSet;
 use super::classified_pod::ClassifiedPod;
 use super::node::Node;
 use super::node_index::{LabelValues, NodeIndex};
+use super::placement;
 use crate::k8s::{Requirement, Term};
 
 /// A label with more values than this, such as the host's name, is searched only for those that a pod lists.
@@ -22,12 +23,12 @@ pub fn one_of_each_shape<'a>(
     let nodes = pod.facts.nodes;
     let candidates = LazyCell::new(move || candidates(pod, nodes));
     nodes.shapes().filter(move |(first, _)| is_wanted(first)).filter_map(move |(first, slots)| {
-        if pod.selects(first) {
+        if placement::selects(pod, first) {
             return Some(first);
         }
         let candidates = &*candidates;
         let left = slots.iter().filter(|slot| candidates.contains(**slot as usize));
-        left.filter_map(|slot| nodes.at(*slot)).find(|node| pod.selects(node))
+        left.filter_map(|slot| nodes.at(*slot)).find(|node| placement::selects(pod, node))
     })
 }
 
@@ -124,7 +125,7 @@ mod tests {
             let pod = Pod::deserialize(&value).unwrap();
             let pod = ClassifiedPod::new(&Input::running(&pod), &policy, Facts { nodes: &nodes, ..Facts::NONE });
             let searched = nodes.shapes().filter_map(|(_, slots)| {
-                slots.iter().filter_map(|slot| nodes.at(*slot)).find(|node| pod.selects(node))
+                slots.iter().filter_map(|slot| nodes.at(*slot)).find(|node| placement::selects(&pod, node))
             });
             let found: Vec<_> = one_of_each_shape(&pod, |_| true).collect();
             assert_eq!(found, searched.collect::<Vec<_>>(), "{value}");

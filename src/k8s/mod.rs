@@ -10,6 +10,8 @@ pub mod names;
 mod pod;
 mod pod_status;
 pub mod quantity;
+mod requests;
+mod resource_slice;
 mod toleration;
 pub mod workload;
 
@@ -21,4 +23,6 @@ pub use lenient::{List, Mapping, Pairs, Text};
 pub use named::Named;
 pub use pod::{Container, Metadata, Pod, PodClaim, PodSpec, Resources};
 pub use quantity::{CountError, spell};
+pub use requests::peak_requests;
+pub use resource_slice::ResourceSliceSpec;
 pub use toleration::{Taint, Toleration};

@@ -11,9 +11,10 @@ use crate::diagnose::fit::Fit;
 use crate::diagnose::owner::Workload;
 use crate::diagnose::registration::EffectiveMode;
 use crate::diagnose::report::Fault;
+use crate::diagnose::scheduling::Amounts;
 use crate::diagnose::stack::{Component, Part};
 use crate::diagnose::taints::{Purpose, toleration_for};
-use crate::gpu::{Amounts, Facts, Input, Machine};
+use crate::gpu::{Facts, Input, Node};
 use crate::k8s::{Pod, Taint};
 use crate::policy::Policy;
 use crate::rules::{Action, Finding, Rule};
@@ -45,14 +46,14 @@ pub fn check(context: &DoctorContext, agents: &[Agent], report: &mut DoctorRepor
 
     for ((agent, input), fit) in agents.iter().zip(&questions).zip(&fits) {
         let mut barred: BTreeMap<&Taint, Vec<&str>> = BTreeMap::new();
-        for &machine in context.gpu_nodes.iter().filter(|machine| is_meant_for(context, agent, fit, **machine)) {
+        for &node in context.gpu_nodes.iter().filter(|node| is_meant_for(context, agent, fit, **node)) {
             // Two DaemonSets of one kind may share the nodes out between them by tolerations.
             let mut peers = agents.iter().zip(&fits).filter(|(peer, _)| peer.component == agent.component);
-            if !peers.any(|(_, fit)| {
-                fit.selection(machine).is_none() && barriers(fit, machine, context.policy()).next().is_none()
-            }) {
-                barriers(fit, machine, context.policy())
-                    .for_each(|taint| barred.entry(taint).or_default().push(machine.name()));
+            if !peers
+                .any(|(_, fit)| fit.selection(node).is_none() && barriers(fit, node, context.policy()).next().is_none())
+            {
+                barriers(fit, node, context.policy())
+                    .for_each(|taint| barred.entry(taint).or_default().push(node.name()));
             }
         }
         report.faults.extend(barred.into_iter().map(|(taint, nodes)| {
@@ -65,14 +66,14 @@ pub fn check(context: &DoctorContext, agents: &[Agent], report: &mut DoctorRepor
     }
 }
 
-fn is_meant_for<'a>(context: &DoctorContext, agent: &Agent, fit: &Fit<'a>, machine: Machine<'a>) -> bool {
-    let has_its_gpus = |vendor| context.policies.iter().any(|(_, policy)| machine.vendors(policy).contains(&vendor));
-    fit.selection(machine).is_none() && agent.component.vendor.is_none_or(has_its_gpus)
+fn is_meant_for<'a>(context: &DoctorContext, agent: &Agent, fit: &Fit<'a>, node: &'a Node) -> bool {
+    let has_its_gpus = |vendor| context.policies.iter().any(|(_, policy)| node.vendors(policy).contains(&vendor));
+    fit.selection(node).is_none() && agent.component.vendor.is_none_or(has_its_gpus)
 }
 
 /// A taint for repairs is meant to drive the stack away.
-fn barriers<'a>(fit: &Fit, machine: Machine<'a>, policy: &Policy) -> impl Iterator<Item = &'a Taint> {
-    machine.lasting_taints(policy).filter(|taint| fit.is_blocked_by(taint) && Purpose::of(taint) != Purpose::Repair)
+fn barriers<'a>(fit: &Fit, node: &'a Node, policy: &Policy) -> impl Iterator<Item = &'a Taint> {
+    node.lasting_taints(policy).filter(|taint| fit.is_blocked_by(taint) && Purpose::of(taint) != Purpose::Repair)
 }
 
 fn enforced(context: &DoctorContext, agent: &Agent, input: &Input) -> Option<Fault> {

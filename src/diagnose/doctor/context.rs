@@ -1,7 +1,7 @@
 //! What all of `doctor`'s checks look at.
 
 use crate::diagnose::snapshot::ClusterSnapshot;
-use crate::gpu::Machine;
+use crate::gpu::Node;
 use crate::policy::Policy;
 
 /// The cluster under examination.
@@ -9,7 +9,7 @@ pub struct DoctorContext<'a> {
     pub snapshot: &'a ClusterSnapshot,
     /// The policies that some namespace has, by name. The first is the one that nodes are read with.
     pub policies: Vec<(&'a str, &'a Policy)>,
-    pub gpu_nodes: Vec<Machine<'a>>,
+    pub gpu_nodes: Vec<&'a Node>,
 }
 
 impl<'a> DoctorContext<'a> {
@@ -23,8 +23,7 @@ impl<'a> DoctorContext<'a> {
                 policies.push((&namespace_info.policy_name, &namespace_info.policy));
             }
         }
-        let gpu_nodes =
-            snapshot.machines().filter(|machine| policies.iter().any(|(_, policy)| machine.has_gpus(policy)));
+        let gpu_nodes = snapshot.all_nodes().filter(|node| policies.iter().any(|(_, policy)| node.is_gpu_node(policy)));
         Self { snapshot, gpu_nodes: gpu_nodes.collect(), policies }
     }
 
@@ -32,7 +31,7 @@ impl<'a> DoctorContext<'a> {
         self.policies[0].1
     }
 
-    pub fn gpu_node_names(&self, is_meant: impl Fn(Machine<'a>) -> bool) -> Vec<&'a str> {
-        self.gpu_nodes.iter().filter(|machine| is_meant(**machine)).map(|machine| machine.name()).collect()
+    pub fn gpu_node_names(&self, is_meant: impl Fn(&'a Node) -> bool) -> Vec<&'a str> {
+        self.gpu_nodes.iter().filter(|node| is_meant(**node)).map(|node| node.name()).collect()
     }
 }

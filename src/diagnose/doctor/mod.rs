@@ -31,7 +31,7 @@ pub async fn run_doctor(options: &Options) -> Result<DoctorReport, DiagnoseError
     // Here each of these is itself something to examine.
     report.not_seen.all_may_hide_findings();
 
-    if snapshot.fleet.is_some() {
+    if snapshot.nodes.is_some() {
         report.pools = Some(pools::read(reader, &context, &mut report.not_seen).await?);
     } else {
         report

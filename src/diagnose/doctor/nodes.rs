@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::DoctorContext;
 use super::report::DoctorReport;
+use crate::diagnose::inventory;
 use crate::diagnose::report::Fault;
 use crate::diagnose::taints::Purpose;
-use crate::gpu::Machine;
+use crate::gpu::Node;
 use crate::k8s::Taint;
 use crate::text::{Quoted, counted, listed};
 
@@ -53,44 +54,42 @@ impl FoundTaint<'_> {
 }
 
 pub fn taints_of_gpu_nodes<'a>(context: &DoctorContext<'a>) -> Vec<FoundTaint<'a>> {
-    let mut tainted: BTreeMap<&Taint, Vec<Machine>> = BTreeMap::new();
-    for machine in &context.gpu_nodes {
-        machine.lasting_taints(context.policy()).for_each(|taint| tainted.entry(taint).or_default().push(*machine));
+    let mut tainted: BTreeMap<&Taint, Vec<&Node>> = BTreeMap::new();
+    for node in &context.gpu_nodes {
+        node.lasting_taints(context.policy()).for_each(|taint| tainted.entry(taint).or_default().push(*node));
     }
     let mut values: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for taint in tainted.keys() {
         values.entry(&taint.key).or_default().insert(&taint.value);
     }
-    let elsewhere: BTreeSet<_> =
-        other_nodes(context).flat_map(|machine| machine.lasting_taints(context.policy())).collect();
-    let found = tainted.iter().map(|(taint, machines)| {
-        let is_only_guard = |machine: &Machine| {
-            machine.lasting_taints(context.policy()).all(|other| other == *taint || Purpose::of(other) == Purpose::Spot)
+    let elsewhere: BTreeSet<_> = other_nodes(context).flat_map(|node| node.lasting_taints(context.policy())).collect();
+    let found = tainted.iter().map(|(taint, nodes)| {
+        let is_only_guard = |node: &&Node| {
+            node.lasting_taints(context.policy()).all(|other| other == *taint || Purpose::of(other) == Purpose::Spot)
         };
         let reserves_gpus = match Purpose::of(taint) {
             Purpose::Gpu => true,
             // One that other nodes share, or that tells teams apart, is not about GPUs.
             Purpose::Unknown if elsewhere.contains(taint) || values[taint.key.as_str()].len() > 1 => false,
-            Purpose::Unknown => machines.len() == context.gpu_nodes.len() || machines.iter().any(is_only_guard),
+            Purpose::Unknown => nodes.len() == context.gpu_nodes.len() || nodes.iter().any(is_only_guard),
             Purpose::ControlPlane | Purpose::Spot | Purpose::Repair => false,
         };
-        FoundTaint { taint, nodes: machines.iter().map(|machine| machine.name()).collect(), reserves_gpus }
+        FoundTaint { taint, nodes: nodes.iter().map(|node| node.name()).collect(), reserves_gpus }
     });
     found.collect()
 }
 
-fn other_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = Machine<'a>> {
+fn other_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = &'a Node> {
     let gpu_nodes = BTreeSet::from_iter(context.gpu_node_names(|_| true));
-    context.snapshot.machines().filter(move |machine| !gpu_nodes.contains(machine.name()))
+    context.snapshot.all_nodes().filter(move |node| !gpu_nodes.contains(node.name()))
 }
 
 fn untainted(context: &DoctorContext) -> Option<Fault> {
     // Where every worker has GPUs, a taint would leave other pods nowhere to go.
-    other_nodes(context).find(|machine| {
-        machine.lasting_taints(context.policy()).all(|taint| Purpose::of(taint) != Purpose::ControlPlane)
-    })?;
-    let nodes = context.gpu_node_names(|machine| machine.lasting_taints(context.policy()).next().is_none());
-    let first = context.snapshot.machine(nodes.first()?)?;
+    other_nodes(context)
+        .find(|node| node.lasting_taints(context.policy()).all(|taint| Purpose::of(taint) != Purpose::ControlPlane))?;
+    let nodes = context.gpu_node_names(|node| node.lasting_taints(context.policy()).next().is_none());
+    let first = context.snapshot.node(nodes.first()?)?;
     let vendors = first.vendors(context.policy());
     let suitable =
         context.policy().taints.iter().find(|taint| taint.vendor.is_none_or(|vendor| vendors.contains(&vendor)));
@@ -108,10 +107,10 @@ fn untainted(context: &DoctorContext) -> Option<Fault> {
 
 pub fn check_cards(context: &DoctorContext, report: &mut DoctorReport) {
     let mut idle: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for machine in &context.gpu_nodes {
-        if context.policies.iter().all(|(_, policy)| machine.has_idle_card(policy)) {
-            let unknown: Vec<_> = machine.unknown_resources(context.policy()).collect();
-            idle.entry((machine.card_label(), unknown)).or_default().push(machine.name());
+    for node in &context.gpu_nodes {
+        if context.policies.iter().all(|(_, policy)| inventory::has_idle_card(node, policy)) {
+            let unknown: Vec<_> = inventory::unknown_resources(node, context.policy()).collect();
+            idle.entry((inventory::nvidia_card_label(node), unknown)).or_default().push(node.name());
         }
     }
     for ((label, unknown), nodes) in idle {

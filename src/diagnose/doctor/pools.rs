@@ -7,9 +7,11 @@ use serde_json::Value;
 
 use super::context::DoctorContext;
 use crate::diagnose::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
+use crate::diagnose::inventory;
 use crate::diagnose::report::Gaps;
+use crate::diagnose::scheduling::Amounts;
 use crate::diagnose::usage::Usage;
-use crate::gpu::{Amounts, is_extended};
+use crate::gpu::is_extended;
 
 /// The first of these that a node has names its pool.
 const POOL_LABELS: &[&str] = &[
@@ -57,25 +59,26 @@ pub async fn read(
     }
 
     let mut pools = BTreeMap::new();
-    for machine in &context.gpu_nodes {
-        let name = POOL_LABELS.iter().find_map(|label| machine.label(label));
-        let taints: Vec<_> = machine.lasting_taints(context.policy()).map(ToString::to_string).collect();
-        let gpus: BTreeMap<_, _> = context.policies.iter().flat_map(|(_, policy)| machine.gpus(policy)).collect();
-        let kind = (name, Vec::from_iter(gpus.keys().copied()), taints.clone(), &machine.state.handlers);
+    for node in &context.gpu_nodes {
+        let name = POOL_LABELS.iter().find_map(|label| node.label(label));
+        let taints: Vec<_> = node.lasting_taints(context.policy()).map(ToString::to_string).collect();
+        let gpus: BTreeMap<_, _> =
+            context.policies.iter().flat_map(|(_, policy)| inventory::gpus(node, policy)).collect();
+        let kind = (name, Vec::from_iter(gpus.keys().copied()), taints.clone(), &node.shape().runtime_handlers);
         let pool = pools.entry(kind).or_insert_with(|| Pool {
             name: name.map(str::to_owned),
             nodes: Vec::new(),
             gpus: BTreeMap::new(),
             taints,
-            runtime_handlers: machine.state.handlers.clone(),
+            runtime_handlers: node.shape().runtime_handlers.clone(),
         });
-        pool.nodes.push(machine.name().to_owned());
+        pool.nodes.push(node.name().to_owned());
         for (resource, total) in gpus {
             let count = |amounts: Option<&Amounts>| amounts.and_then(|all| all.get(resource)).copied().unwrap_or(0);
             // A driver's name has no slash, and a resource's has one.
             let in_use = match !is_extended(resource) {
-                true => claimed.as_ref().map(|claimed| count(claimed.get(machine.name()))),
-                false => usage.as_ref().map(|usage| count(Some(&usage.of(machine.name()).used))),
+                true => claimed.as_ref().map(|claimed| count(claimed.get(node.name()))),
+                false => usage.as_ref().map(|usage| count(Some(&usage.of(node.name()).used))),
             };
             let sum = pool.gpus.entry(resource.to_owned()).or_insert(Gpus { in_use: Some(0), total: 0 });
             sum.in_use = sum.in_use.zip(in_use).map(|(sum, more)| sum.saturating_add(more));

@@ -6,9 +6,10 @@ use std::collections::BTreeSet;
 use super::agents::Agent;
 use super::context::DoctorContext;
 use super::report::DoctorReport;
+use crate::diagnose::inventory;
 use crate::diagnose::report::Fault;
 use crate::diagnose::stack::Part;
-use crate::gpu::{Machine, is_nvidia_handler};
+use crate::gpu::{Node, is_nvidia_handler, placement};
 use crate::policy::{Policy, Vendor};
 use crate::text::{Quoted, listed};
 
@@ -56,31 +57,26 @@ pub fn check(context: &DoctorContext, agents: &[Agent], report: &mut DoctorRepor
 }
 
 /// Those that hand out NVIDIA GPUs through a device plugin.
-pub fn nvidia_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = Machine<'a>> {
-    let is_nvidia = |machine: &Machine| machine.vendors(context.policy()).contains(&Vendor::Nvidia);
+pub fn nvidia_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = &'a Node> {
+    let is_nvidia = |node: &&Node| node.vendors(context.policy()).contains(&Vendor::Nvidia);
     context
         .gpu_nodes
         .iter()
         .copied()
         .filter(is_nvidia)
-        .filter(|machine| machine.dra_gpus(context.policy()).next().is_none())
+        .filter(|node| inventory::dra_gpus(node, context.policy()).next().is_none())
 }
 
 pub fn nodes_without_handler<'a>(context: &DoctorContext<'a>, class: &str) -> Vec<&'a str> {
     let Some(class) = context.snapshot.runtime_classes.as_ref().and_then(|all| all.get(class)) else {
         return Vec::new();
     };
-    let is_selected =
-        |machine: &Machine| class.node_selector.iter().all(|(key, value)| machine.label(key) == Some(value));
-    nvidia_nodes(context)
-        .filter(is_selected)
-        .filter(|machine| machine.lacks_handler(&class.handler))
-        .map(Machine::name)
-        .collect()
+    let selected = nvidia_nodes(context).filter(|node| placement::unmet_label(class.node_selector(), node).is_none());
+    selected.filter(|node| placement::lacks_handler(node, class)).map(Node::name).collect()
 }
 
-pub fn has_nvidia_handler(machine: Machine) -> bool {
-    machine.state.handlers.iter().any(|handler| is_nvidia_handler(handler))
+pub fn has_nvidia_handler(node: &Node) -> bool {
+    node.shape().runtime_handlers.iter().any(|handler| is_nvidia_handler(handler))
 }
 
 /// A device plugin needs the driver as any GPU pod does. If it does without a class, so can they.
@@ -89,7 +85,7 @@ fn is_class_needed(context: &DoctorContext, agents: &[Agent]) -> bool {
         (agent.component.part, agent.component.vendor) == (Part::DevicePlugin, Some(Vendor::Nvidia))
             && agent.runtime_class.is_empty()
     };
-    let offers_gpus = |machine: Machine| machine.gpus(context.policy()).next().is_some();
+    let offers_gpus = |node: &Node| inventory::gpus(node, context.policy()).next().is_some();
     nvidia_nodes(context).any(has_nvidia_handler)
         && !(agents.iter().any(does_without) && nvidia_nodes(context).any(offers_gpus))
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::context::DoctorContext;
 use super::{nodes, runtime};
 use crate::diagnose::command::{DiagnoseError, Options};
+use crate::diagnose::inventory;
 use crate::diagnose::report::Gaps;
 use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::gpu::is_nvidia_handler;
@@ -28,7 +29,7 @@ pub struct Suggestion {
 
 pub async fn suggest_policy(options: &Options) -> Result<Suggestion, DiagnoseError> {
     let snapshot = ClusterSnapshot::take(options).await?;
-    if snapshot.fleet.is_none() {
+    if snapshot.nodes.is_none() {
         return Err(DiagnoseError::NoAnswer("you may not list nodes, and a policy is suggested from them".into()));
     }
     let context = DoctorContext::new(&snapshot, options.namespace.as_deref());
@@ -39,9 +40,9 @@ pub async fn suggest_policy(options: &Options) -> Result<Suggestion, DiagnoseErr
     }
     add_taints(&context, &mut policy, &mut reasons);
     choose_class(&context, &mut policy, &mut reasons);
-    let idle = context.gpu_nodes.iter().filter(|machine| machine.has_idle_card(&policy));
+    let idle = context.gpu_nodes.iter().filter(|node| inventory::has_idle_card(node, &policy));
     // A network card that was taken for a GPU would open the leak, so only a person may decide.
-    for name in idle.flat_map(|machine| machine.unknown_resources(&policy)).collect::<BTreeSet<_>>() {
+    for name in idle.flat_map(|node| inventory::unknown_resources(node, &policy)).collect::<BTreeSet<_>>() {
         reasons.push(format!("If {} is a GPU, add it to extraResources.", Quoted(name)));
     }
 

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use crate::diagnose::fit::{Fit, Obstacle};
+use crate::diagnose::inventory;
 use crate::diagnose::registration::EffectiveMode;
 use crate::diagnose::report::Problem;
 use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::snapshot::{ClusterSnapshot, NamespaceInfo};
 use crate::diagnose::taints::{Purpose, toleration_for};
-use crate::gpu::{Machine, is_extended};
+use crate::gpu::is_extended;
 use crate::k8s::{PodSpec, Taint, spell};
 use crate::policy::Policy;
 use crate::text::{Quoted, listed};
@@ -46,12 +47,11 @@ pub fn unadvertised<'a>(
     needs: impl Iterator<Item = &'a str>,
     policy: &Policy,
 ) -> Vec<Problem> {
-    let has = |machine: Machine, name| machine.state.capacity.get(name).is_some_and(|amount| *amount > 0);
     let missing =
-        needs.filter(|name| snapshot.fleet.is_some() && !snapshot.machines().any(|machine| has(machine, *name)));
+        needs.filter(|name| snapshot.nodes.is_some() && !snapshot.all_nodes().any(|node| node.advertises(name)));
     let problems = missing.filter(|name| is_extended(name)).map(|name| {
         let offered: BTreeSet<_> =
-            snapshot.machines().flat_map(|machine| machine.gpus(policy)).map(|(name, _)| name).collect();
+            snapshot.all_nodes().flat_map(|node| inventory::gpus(node, policy)).map(|(name, _)| name).collect();
         let fix = match listed(offered, 5).as_str() {
             "" => "Add a node that has it, or repair the device plugin. Run: gpuveil doctor".into(),
             offered => format!("Check the spelling, or add a node that has it. The nodes' GPUs are {offered}."),

@@ -3,7 +3,7 @@
 mod causes;
 mod context;
 mod events;
-mod placement;
+mod node_groups;
 mod pod;
 mod workload;
 
@@ -24,7 +24,7 @@ use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::k8s::names;
 use crate::text::{Quoted, listed};
 use context::ExplainContext;
-pub use placement::{NodeGroup, Placement};
+pub use node_groups::{NodeGroup, Placement};
 pub use pod::PodExplanation;
 pub use workload::WorkloadExplanation;
 

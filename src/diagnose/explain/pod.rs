@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::context::{ExplainContext, condition, view};
-use super::placement::Placement;
-use super::{causes, events, placement};
+use super::node_groups::Placement;
+use super::{causes, events, node_groups};
 use crate::diagnose::command::DiagnoseError;
 use crate::diagnose::fit::Fit;
 use crate::diagnose::references::{Case, References};
@@ -13,7 +13,6 @@ use crate::diagnose::report::Problem;
 use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::stored_pod::StoredPod;
 use crate::diagnose::visibility::{ContainerVisibility, PodLocation};
-use crate::gpu::demand;
 use crate::policy::Check;
 use crate::rules::{Finding, Rule, recorded_changes};
 
@@ -48,10 +47,13 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
     let (stored, scheduling): (StoredPod, Scheduling) = (view(object)?, view(object)?);
     let (snapshot, pod) = (context.snapshot, &stored.pod);
     let namespace_info = snapshot.namespace_info(context.namespace);
-    let node = Some(&*pod.spec.node_name).filter(|name| !name.is_empty());
-    let machine = node.and_then(|name| snapshot.machine(name));
-    let location =
-        machine.map_or(if node.is_some() { PodLocation::Unknown } else { PodLocation::GpuNode }, PodLocation::Known);
+    let node_name = Some(&*pod.spec.node_name).filter(|name| !name.is_empty());
+    let node = node_name.and_then(|name| snapshot.node(name));
+    let location = match (node, node_name) {
+        (Some(node), _) => PodLocation::Known(node),
+        (None, Some(_)) => PodLocation::Unknown,
+        (None, None) => PodLocation::GpuNode,
+    };
     let (case, mut references) = (Case::stored(pod, Some(location)), References::default());
     references.read(context.reader, snapshot, &[case], &mut context.gaps).await?;
 
@@ -62,7 +64,7 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
     let mut explanation = PodExplanation {
         name: pod.metadata.name.to_string(),
         phase: stored.status.phase.to_string(),
-        node: node.map(str::to_owned),
+        node: node_name.map(str::to_owned),
         ended: names.filter(|name| stored.has_ended(name)).cloned().collect(),
         containers,
         changed: changed.collect(),
@@ -74,25 +76,25 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
     if namespace_info.is_excluded(context.namespace) {
         explanation.findings.clear();
     }
-    if snapshot.fleet.is_none() && node.is_some() {
+    if snapshot.nodes.is_none() && node_name.is_some() {
         context.gaps.note_imprecision("You may not list nodes, so it is not known whether this pod's node has GPUs.");
     }
     if stored.status.phase != "Pending" {
         return Ok(explanation);
     }
 
-    let demand = demand(pod, &scheduling, &namespace_info.policy);
+    let demand = scheduling.requests();
     let fit = Fit::new(&case.input, &demand, &namespace_info.policy, snapshot.facts(references.answers(&case)));
     explanation.causes.extend(causes::gates(&scheduling));
     explanation.causes.extend(causes::missing_class(snapshot, &pod.spec));
-    if node.is_some() {
-        let obstacle = machine.and_then(|machine| fit.missing_handler(machine));
+    if node_name.is_some() {
+        let obstacle = node.and_then(|node| fit.missing_handler(node));
         explanation.causes.extend(obstacle.map(|obstacle| causes::of_obstacle(&obstacle, &fit, namespace_info)));
         explanation.reported = events::last_warning(context, object, |reason| reason != "FailedScheduling").await?;
     } else {
         explanation.reported = condition(object, "PodScheduled")["message"].as_str().map(str::to_owned);
         explanation.causes.extend(causes::unadvertised(snapshot, fit.needs(), &namespace_info.policy));
-        explanation.placement = placement::explain(context, &fit, &pod.spec, &scheduling).await?;
+        explanation.placement = node_groups::explain(context, &fit, &pod.spec, &scheduling).await?;
         // The placement says the same, node by node.
         let is_repeated = |rule| matches!(rule, Rule::Check(Check::Unschedulable | Check::TolerationMismatch));
         explanation.findings.retain(|finding| !is_repeated(finding.rule));

@@ -87,9 +87,9 @@ impl WorkloadExplanation {
                 return;
             }
             let is_pending = stored.status.phase == "Pending";
-            self.pods += u64::from(!stored.has_finished());
+            self.pods += u64::from(!stored.status.has_finished());
             self.pending += u64::from(is_pending);
-            let interest = [!stored.has_finished(), is_pending, is_pending && stored.occupied_node().is_none()];
+            let interest = [!stored.status.has_finished(), is_pending, is_pending && stored.occupied_node().is_none()];
             let interest = interest.map(u8::from).iter().sum();
             if chosen.as_ref().is_none_or(|(most, _)| interest > *most) {
                 chosen = Some((interest, pod));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use k8s_openapi::api::core::v1::Node;
+use k8s_openapi::api::core::v1 as api;
 
 use crate::diagnose::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
 use crate::diagnose::command::Options;
@@ -11,12 +11,12 @@ use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::diagnose::stored_pod::StoredPod;
 use crate::diagnose::usage::Usage;
 use crate::diagnose::visibility::PodLocation;
-use crate::gpu::Fleet;
+use crate::gpu::NodeIndex;
 
 pub struct PodLocator<'a> {
     snapshot: &'a ClusterSnapshot,
     /// The nodes that joined after the survey.
-    late: Fleet,
+    late: NodeIndex,
     /// A pod's object outlives its node for a while, and nothing runs.
     gone: HashSet<String>,
     /// Without the right to list nodes, those that run a pod with an NVIDIA GPU are still known to have some.
@@ -26,7 +26,7 @@ pub struct PodLocator<'a> {
 impl<'a> PodLocator<'a> {
     pub async fn new(options: &Options, snapshot: &'a ClusterSnapshot, gaps: &mut Gaps) -> Result<Self, ReadError> {
         let mut inferred = HashSet::new();
-        if snapshot.fleet.is_none() {
+        if snapshot.nodes.is_none() {
             gaps.note_blind_spot(
                 "You may not list nodes, so only those that run one of these GPU pods are known to have GPUs. \
                  On the others, the route not-hidden is not reported.",
@@ -36,7 +36,7 @@ impl<'a> PodLocator<'a> {
             let nvidia = usage.holders().filter(|holder| holder.resource.starts_with("nvidia.com/"));
             inferred.extend(nvidia.map(|holder| holder.node.clone()));
         }
-        Ok(Self { snapshot, late: Fleet::default(), gone: HashSet::new(), inferred })
+        Ok(Self { snapshot, late: NodeIndex::default(), gone: HashSet::new(), inferred })
     }
 
     /// Reads the nodes of these pods that the survey did not have.
@@ -46,11 +46,11 @@ impl<'a> PodLocator<'a> {
         pods: &[StoredPod<'_>],
         gaps: &mut Gaps,
     ) -> Result<(), ReadError> {
-        let Some(fleet) = &self.snapshot.fleet else { return Ok(()) };
-        let is_new = |name: &&str| fleet.get(name).or(self.late.get(name)).is_none() && !self.gone.contains(*name);
+        let Some(nodes) = &self.snapshot.nodes else { return Ok(()) };
+        let is_new = |name: &&str| nodes.get(name).or(self.late.get(name)).is_none() && !self.gone.contains(*name);
         for name in pods.iter().filter_map(StoredPod::occupied_node).filter(is_new).collect::<BTreeSet<_>>() {
-            match reader.get(&Collection::of::<Node>(None), name).await.unless_forbidden()? {
-                Some(Some(node)) => self.late.insert(node),
+            match reader.get::<api::Node>(&Collection::of::<api::Node>(None), name).await.unless_forbidden()? {
+                Some(Some(node)) => self.late.insert(node.into()),
                 Some(None) => _ = self.gone.insert(name.to_owned()),
                 None => {
                     _ = gaps.note_blind_spot("You may not get nodes, so those that joined during the scan are unknown.")
@@ -62,11 +62,11 @@ impl<'a> PodLocator<'a> {
 
     /// Nothing if it is on no node, or on one without GPUs.
     pub fn of(&self, stored: &StoredPod) -> Option<PodLocation<'_>> {
-        let node = stored.occupied_node().filter(|node| !self.gone.contains(*node))?;
+        let name = stored.occupied_node().filter(|name| !self.gone.contains(*name))?;
         let policy = &self.snapshot.namespace_info(&stored.pod.metadata.namespace).policy;
-        match self.snapshot.machine(node).or_else(|| self.late.get(node)) {
-            Some(machine) => machine.has_gpus(policy).then_some(PodLocation::Known(machine)),
-            None if self.inferred.contains(node) => Some(PodLocation::GpuNode),
+        match self.snapshot.node(name).or_else(|| self.late.get(name)) {
+            Some(node) => node.is_gpu_node(policy).then_some(PodLocation::Known(node)),
+            None if self.inferred.contains(name) => Some(PodLocation::GpuNode),
             None => Some(PodLocation::Unknown),
         }
     }

@@ -11,7 +11,7 @@ use crate::diagnose::command::{DiagnoseError, Options};
 use crate::diagnose::references::{Case, References};
 use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::diagnose::stored_pod::StoredPod;
-use crate::gpu::Machine;
+use crate::gpu::Node;
 pub use exclusion::Exclusion;
 use locations::PodLocator;
 use tally::Tally;
@@ -28,7 +28,7 @@ pub async fn run_scan(options: &Options) -> Result<ScanReport, DiagnoseError> {
         let pods = page.iter().filter_map(|item| {
             serde_json::from_str::<StoredPod>(item.get()).inspect_err(|_| gaps.unreadable_pod(item)).ok()
         });
-        let pods: Vec<_> = pods.filter(|stored| !stored.has_finished()).collect();
+        let pods: Vec<_> = pods.filter(|stored| !stored.status.has_finished()).collect();
         locator.catch_up(reader, &pods, &mut gaps).await?;
         let cases: Vec<_> = pods.iter().map(|stored| Case::stored(&stored.pod, locator.of(stored))).collect();
         references.read(reader, &snapshot, &cases, &mut gaps).await?;
@@ -42,7 +42,7 @@ pub async fn run_scan(options: &Options) -> Result<ScanReport, DiagnoseError> {
     };
     reader.pages(&Collection::of::<Pod>(namespace), evaluate).await?;
 
-    let has_gpus = |machine: &Machine| machine.has_gpus(&snapshot.selected_namespace_info(namespace).policy);
-    let gpu_nodes = snapshot.fleet.as_ref().map(|fleet| fleet.iter().filter(has_gpus).count());
+    let has_gpus = |node: &&Node| node.is_gpu_node(&snapshot.selected_namespace_info(namespace).policy);
+    let gpu_nodes = snapshot.nodes.as_ref().map(|nodes| nodes.iter().filter(has_gpus).count());
     Ok(tally.finish(options.namespace.clone(), gpu_nodes, gaps))
 }

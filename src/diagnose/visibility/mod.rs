@@ -9,9 +9,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use crate::diagnose::inventory;
 use crate::gpu::{
     ClassifiedContainer, ClassifiedPod, ContainerRole, Devices, FRACTION_ASSIGNMENT, Facts, Holding, Input, KATA_GPU,
-    KOORDINATOR_ASSIGNMENT, Lookup, Machine, ResourceKind, annotations, is_nvidia_handler, variables,
+    KOORDINATOR_ASSIGNMENT, Lookup, Node, ResourceKind, annotations, is_nvidia_handler, variables,
 };
 use crate::k8s::{Pod, Variable};
 use crate::policy::{Policy, Vendor};
@@ -26,7 +27,7 @@ use variable::{Origin, Setting};
 /// Where the pod runs.
 #[derive(Clone, Copy)]
 pub enum PodLocation<'a> {
-    Known(Machine<'a>),
+    Known(&'a Node),
     /// Some node with NVIDIA GPUs.
     GpuNode,
     Unknown,
@@ -35,7 +36,7 @@ pub enum PodLocation<'a> {
 impl PodLocation<'_> {
     fn vendors(self, policy: &Policy) -> Vec<Vendor> {
         match self {
-            Self::Known(machine) => machine.vendors(policy),
+            Self::Known(node) => node.vendors(policy),
             Self::GpuNode | Self::Unknown => vec![Vendor::Nvidia],
         }
     }
@@ -258,11 +259,10 @@ impl LeakFinder<'_> {
     }
 
     fn unbacked_request<'m>(&self, container: &ClassifiedContainer<'m>) -> Option<&'m str> {
-        let PodLocation::Known(machine) = self.location else { return None };
+        let PodLocation::Known(node) = self.location else { return None };
         // A kubelet keeps the name, at zero, while its device plugin is away. And DRA can stand behind a name.
-        let uses_dra = machine.dra_gpus(self.pod.policy).next().is_some();
-        unbacked_request::lacking(container, machine.node)
-            .filter(|name| !machine.state.capacity.contains_key(*name) && !uses_dra)
+        let uses_dra = inventory::dra_gpus(node, self.pod.policy).next().is_some();
+        unbacked_request::lacking(container, node).filter(|name| node.supply(name).is_none() && !uses_dra)
     }
 
     /// Whether the pod runs in a sandbox, which has devices of its own.
@@ -272,12 +272,12 @@ impl LeakFinder<'_> {
 
     /// Then there is nothing more to see.
     fn holds_every_gpu(&self, container: &ClassifiedContainer) -> bool {
-        let PodLocation::Known(machine) = self.location else { return false };
+        let PodLocation::Known(node) = self.location else { return false };
         let is_held = |(name, _)| {
-            let capacity = machine.state.capacity.get(name);
-            container.requested_gpus().any(|(own, count)| own == name && capacity.is_some_and(|all| count >= *all))
+            let capacity = node.supply(name).map(|supply| supply.capacity);
+            container.requested_gpus().any(|(own, count)| own == name && capacity.is_some_and(|all| count >= all))
         };
-        let gpus = || machine.gpus(self.pod.policy);
+        let gpus = || inventory::gpus(node, self.pod.policy);
         container.has_gpu() && gpus().next().is_some() && gpus().all(is_held)
     }
 

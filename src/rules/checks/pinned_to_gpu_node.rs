@@ -13,7 +13,7 @@ pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
             "/spec/nodeName",
             format!(
                 "no GPU is requested, but nodeName picks the node {}, which {taint} reserves for GPU work",
-                Quoted(&node.name)
+                Quoted(node.name())
             ),
             concat!("Remove nodeName, or ", request_a_gpu!(), "."),
         ))

@@ -1,7 +1,7 @@
 //! `privileged-container`: the runtime gives a privileged container every device of its node,
 //! whatever its variables say. That matters only in a pod that can reach a GPU node.
 
-use crate::gpu::{ClassifiedContainer, ClassifiedPod, ContainerRole, Holding, Node, selection};
+use crate::gpu::{ClassifiedContainer, ClassifiedPod, ContainerRole, Holding, Node, placement, selection};
 use crate::rules::rule_match::{FOR_GPUDIRECT, FOR_NODE_AGENTS, RuleMatch};
 
 pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
@@ -44,10 +44,10 @@ fn can_be_placed_on_gpu_node(pod: &ClassifiedPod) -> bool {
     if let Some(node) = pod.facts.node(node_name) {
         return node.is_gpu_node(policy);
     }
-    let some_node_takes_it = || match pod.is_too_costly_to_place() {
+    let some_node_takes_it = || match placement::is_too_costly(pod) {
         true => pod.facts.nodes.shapes().any(|(node, _)| node.is_gpu_node(policy)),
         false => {
-            let is_open = |node: &Node| pod.blocking_taint(node).is_none() && node.is_gpu_node(policy);
+            let is_open = |node: &Node| placement::blocking_taint(pod, node).is_none() && node.is_gpu_node(policy);
             selection::one_of_each_shape(pod, is_open).next().is_some()
         }
     };

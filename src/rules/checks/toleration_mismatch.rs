@@ -3,7 +3,7 @@
 
 use std::cell::LazyCell;
 
-use crate::gpu::ClassifiedPod;
+use crate::gpu::{ClassifiedPod, placement};
 use crate::k8s::{Taint, Toleration};
 use crate::rules::rule_match::{MOST_CAUSES, RuleMatch};
 use crate::text::Quoted;
@@ -18,7 +18,7 @@ pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
         spec.tolerations.indexed().map(|(index, toleration)| (index, toleration, opens_some_node(toleration))).collect()
     });
     let is_missed = |taint: &&Taint| {
-        spec.tolerations.iter().any(|toleration| toleration.key == &*taint.key) && pod.is_blocked_by(taint)
+        spec.tolerations.iter().any(|toleration| toleration.key == &*taint.key) && placement::is_blocked_by(pod, taint)
     };
     let matches = nodes.lasting_taints(policy).filter(is_missed).filter_map(|taint| {
         let any_value_counts = policy.taints.iter().any(|ours| ours.value.is_empty() && ours.describes(taint));
@@ -28,11 +28,11 @@ pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
         let node = nodes
             .shapes()
             .map(|(node, _)| node)
-            .find(|node| node.taints.contains(taint) && node.is_gpu_node(policy))?;
+            .find(|node| node.shape().taints.contains(taint) && node.is_gpu_node(policy))?;
         let (difference, fix) = difference(toleration, taint);
         let cause = format!(
             "the GPU node {} has the taint {taint}, but the pod's toleration has the {difference}",
-            Quoted(&node.name)
+            Quoted(node.name())
         );
         Some(RuleMatch::new(pod.ordinary(), format!("/spec/tolerations/{index}"), cause, fix))
     });

@@ -47,7 +47,7 @@ fn lacking_resources<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
             "/spec/nodeName",
             format!(
                 "nodeName picks the node {}, which has no {}, so no GPU would be assigned and all might be visible",
-                Quoted(&node.name),
+                Quoted(node.name()),
                 Quoted(resource)
             ),
             "Remove nodeName, and the cluster finds a node that has it.",
@@ -59,5 +59,5 @@ fn lacking_resources<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
 /// The container's first NVIDIA resource, if the node has none of them.
 pub fn lacking<'a>(container: &ClassifiedContainer<'a>, node: &Node) -> Option<&'a str> {
     let names = || container.requested_nvidia_gpus().map(|(name, _)| name);
-    names().next().filter(|_| !names().any(|name| node.resources.contains_key(name)))
+    names().next().filter(|_| !names().any(|name| node.advertises(name)))
 }

@@ -1,31 +1,34 @@
 //! `unschedulable`: nodes advertise the pod's GPU resource, but none could take it even if it were
 //! empty. Only a warning, because an autoscaler may add a node that can.
 
-use crate::gpu::{ClassifiedPod, Node, demand, selection};
+use crate::gpu::{ClassifiedPod, ContainerRole, Node, placement, selection};
+use crate::k8s::peak_requests;
 use crate::rules::rule_match::RuleMatch;
 use crate::text::Quoted;
 
 pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
     let is_bound = !pod.spec.node_name.is_empty();
-    if !pod.is_gpu_pod() || (is_bound && pod.pinned_node().is_none()) || pod.is_too_costly_to_place() {
+    if !pod.is_gpu_pod() || (is_bound && pod.pinned_node().is_none()) || placement::is_too_costly(pod) {
         return Vec::new();
     }
     let pinned = pod.pinned_node();
     // A name that no node has may be translated by another scheduler, or belong to an empty node pool.
-    let mut needs = demand::peak(pod, |container| container.requested_gpus());
-    needs.retain(|name, _| pinned.map_or(pod.facts.nodes.advertise(name), |node| node.resources.contains_key(*name)));
+    let containers = pod.containers.iter();
+    let mut needs = peak_requests(containers.map(|one| (one.role == ContainerRole::Init, one.requested_gpus())));
+    needs.retain(|name, _| pinned.map_or(pod.facts.nodes.advertise(name), |node| node.advertises(name)));
     let Some(first) = needs.keys().next() else { return Vec::new() };
 
-    let has = |node: &Node, name: &str| node.resources.get(name).copied().unwrap_or(0);
-    let shortage =
-        |node: &Node| needs.iter().find(|(name, count)| has(node, name) < **count).map(|(name, count)| (*name, *count));
-    let has_any = |node: &Node| needs.keys().any(|name| node.resources.contains_key(*name));
+    let shortage = |node: &Node| {
+        let mut needs = needs.iter().map(|(name, count)| (*name, *count));
+        needs.find(|(name, count)| placement::shortage(node, name, *count, 0).is_some())
+    };
+    let has_any = |node: &Node| needs.keys().any(|name| node.advertises(name));
     let selected: Vec<_> = match pinned {
-        Some(node) => Vec::from_iter(pod.selects(node).then_some(node)),
+        Some(node) => Vec::from_iter(placement::selects(pod, node).then_some(node)),
         None => selection::one_of_each_shape(pod, has_any).collect(),
     };
     let selected = || selected.iter().copied();
-    let blocking_taint = |node| pod.blocking_taint(node).filter(|_| !is_bound);
+    let blocking_taint = |node| placement::blocking_taint(pod, node).filter(|_| !is_bound);
     let large_enough = || selected().filter(|node| shortage(node).is_none());
     if large_enough().any(|node| blocking_taint(node).is_none()) {
         return Vec::new();
@@ -46,7 +49,7 @@ pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
             "Add a toleration for it, or ask your cluster admin to add it to the GpuPolicy.",
         )
     } else if let Some((name, count)) = selected().find_map(shortage) {
-        let most = selected().map(|node| has(node, name)).max().unwrap_or(0);
+        let most = selected().filter_map(|node| node.supply(name)).map(|supply| supply.allocatable).max().unwrap_or(0);
         let cause = if most < count {
             format!(
                 "the pod will wait, because it needs {count} of {} on one node, and the largest that it may use has {most}",

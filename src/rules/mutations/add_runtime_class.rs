@@ -26,7 +26,7 @@ pub fn make(pod: &mut ClassifiedPod, patch: &mut Vec<PatchOperation>) -> Option<
 
     // The API server refuses a pod whose class is missing, or whose selector contradicts the class's.
     let class = pod.facts.runtime_class(name)?;
-    if class.node_selector.iter().any(|(key, value)| pod.spec.node_selector.get(key).is_some_and(|own| own != value)) {
+    if class.node_selector().any(|(key, value)| pod.spec.node_selector.get(key).is_some_and(|own| own != value)) {
         return None;
     }
 

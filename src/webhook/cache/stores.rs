@@ -13,8 +13,8 @@ use serde::Deserialize;
 
 use super::watch::Watched;
 use crate::api_server::DRA_VERSIONS;
-use crate::gpu::{DRA_GROUP, NodeIndex, ResourceSliceSpec, RuntimeClasses};
-use crate::k8s::FieldError;
+use crate::gpu::{DRA_GROUP, NodeIndex, RuntimeClasses};
+use crate::k8s::{FieldError, ResourceSliceSpec};
 use crate::policy;
 use crate::policy::{Assignment, GpuPolicy, Policy};
 

@@ -12,7 +12,7 @@ use crate::diagnose::fit::{Fit, Obstacle};
 use crate::diagnose::report::Problem;
 use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::usage::{Holder, Usage};
-use crate::gpu::{Machine, is_gpu_resource};
+use crate::gpu::{Node, is_gpu_resource};
 use crate::k8s::PodSpec;
 use crate::policy::Policy;
 
@@ -42,12 +42,12 @@ pub async fn explain(
     scheduling: &Scheduling<'_>,
 ) -> Result<Option<Placement>, ReadError> {
     let ExplainContext { reader, snapshot, namespace, gaps } = context;
-    if snapshot.fleet.is_none() {
+    if snapshot.nodes.is_none() {
         gaps.note_blind_spot("You may not list nodes, so the cause for each of them is unknown.");
         return Ok(None);
     }
     let namespace_info = snapshot.namespace_info(namespace);
-    let mut not_checked: Vec<_> = scheduling.wider_constraints().map(str::to_owned).collect();
+    let mut not_checked: Vec<_> = scheduling.wider_constraints().map(|constraint| constraint.to_string()).collect();
     if !spec.has_default_scheduler() {
         not_checked.push(format!("the rules of {}", &*spec.scheduler_name));
     }
@@ -65,19 +65,19 @@ pub async fn explain(
         }
     };
 
-    let mut groups: BTreeMap<_, Vec<Machine>> = BTreeMap::new();
-    for machine in snapshot.machines() {
-        let obstacles = fit.obstacles(machine, &usage.of(machine.name()).used);
-        groups.entry(essential(obstacles, &namespace_info.policy)).or_default().push(machine);
+    let mut groups: BTreeMap<_, Vec<&Node>> = BTreeMap::new();
+    for node in snapshot.all_nodes() {
+        let obstacles = fit.obstacles(node, &usage.of(node.name()).used);
+        groups.entry(essential(obstacles, &namespace_info.policy)).or_default().push(node);
     }
     // The scheduler knows nothing of handlers.
     let is_schedulable = groups.keys().any(|all| all.iter().all(|one| matches!(one, Obstacle::MissingHandler(_))));
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(obstacles, _)| (obstacles.iter().any(Obstacle::is_wrong_kind_of_node), obstacles.len()));
-    let groups = groups.into_iter().map(|(obstacles, machines)| NodeGroup {
-        nodes: machines.iter().map(|machine| machine.name().to_owned()).collect(),
+    let groups = groups.into_iter().map(|(obstacles, nodes)| NodeGroup {
+        nodes: nodes.iter().map(|node| node.name().to_owned()).collect(),
         causes: obstacles.iter().map(|obstacle| causes::of_obstacle(obstacle, fit, namespace_info)).collect(),
-        holders: holders(&obstacles, &machines, &usage),
+        holders: holders(&obstacles, &nodes, &usage),
     });
     let fits = Some(is_schedulable).filter(|fits| !fits || not_checked.is_empty());
     Ok(Some(Placement { fits, groups: groups.collect(), not_checked }))
@@ -92,13 +92,13 @@ fn essential<'a>(obstacles: Vec<Obstacle<'a>>, policy: &Policy) -> Vec<Obstacle<
     obstacles.iter().find(lacks_gpu).cloned().map_or(obstacles, |obstacle| vec![obstacle])
 }
 
-fn holders(obstacles: &[Obstacle], machines: &[Machine], usage: &Usage) -> Vec<Holder> {
+fn holders(obstacles: &[Obstacle], nodes: &[&Node], usage: &Usage) -> Vec<Holder> {
     let is_awaited = |holder: &&Holder| {
         obstacles
             .iter()
             .any(|obstacle| matches!(obstacle, Obstacle::InUse { resource, .. } if *resource == holder.resource))
     };
-    let all = machines.iter().flat_map(|machine| &usage.of(machine.name()).holders);
+    let all = nodes.iter().flat_map(|node| &usage.of(node.name()).holders);
     let mut holders: Vec<_> = all.filter(is_awaited).cloned().collect();
     holders.sort_by_key(|holder| Reverse(holder.count));
     holders
