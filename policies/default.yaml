@@ -1,4 +1,4 @@
-# The policy of a namespace that names none. It is compiled into gpuveil, and it supplies every field
+# The policy of a namespace that names none. gpuveil has the same built in, and that supplies every field
 # that another policy leaves out. Apply an edited copy to change it for your cluster.
 apiVersion: gpuveil.io/v1alpha1
 kind: GpuPolicy

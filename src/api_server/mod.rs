@@ -3,7 +3,9 @@
 mod connect;
 pub mod dry_run;
 mod objects;
+mod watch;
 
 pub use connect::{connect, is_in_pod};
 pub use dry_run::DryRun;
 pub use objects::{DRA_VERSIONS, get_object};
+pub use watch::{WatchFailed, watch_objects};

@@ -12,6 +12,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use kube::config::KubeConfigOptions;
 use serde::Serialize;
 
+use super::duration::parse_duration;
 use super::output::{FAILED, FOUND, write_json, written};
 use super::screen::Screen;
 use crate::diagnose::{ClusterReader, ConnectionOptions, Gaps, Options};
@@ -69,7 +70,7 @@ struct Connection {
     as_group: Vec<String>,
 
     /// How long one request may take, such as 10s or 2m; 0 for no limit
-    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = duration)]
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = parse_duration)]
     request_timeout: Duration,
 }
 
@@ -144,18 +145,9 @@ impl Connection {
             },
             impersonate: self.impersonate.clone(),
             impersonate_groups: self.as_group.clone(),
-            request_timeout: self.request_timeout,
+            request_timeout: if self.request_timeout.is_zero() { Duration::MAX } else { self.request_timeout },
         }
     }
-}
-
-/// A bare number is seconds, as for kubectl.
-fn duration(text: &str) -> anyhow::Result<Duration> {
-    let duration = match text.parse() {
-        Ok(seconds) => Duration::from_secs(seconds),
-        Err(_) => text.parse::<k8s_openapi::jiff::SignedDuration>()?.try_into()?,
-    };
-    Ok(if duration.is_zero() { Duration::MAX } else { duration })
 }
 
 /// What was not looked at is not reported clean, to a script either.

@@ -114,7 +114,7 @@ fn pod(screen: &mut Screen, explained: &PodExplanation, mode: EffectiveMode) -> 
     }
     for change in changed {
         let containers = listed(change.containers.iter().map(|name| format!("{name:?}")), 5);
-        screen.say(2, format_args!("[{}] {} ({containers}).", change.rule.id(), change.rule.summary()))?;
+        screen.say(2, format_args!("[{}] {} ({containers}).", change.rule.id, change.rule.summary))?;
     }
     if !findings.is_empty() {
         screen.section(match mode {

@@ -3,6 +3,7 @@
 mod check;
 mod cluster;
 mod doctor;
+mod duration;
 mod explain;
 mod output;
 mod policy_flag;

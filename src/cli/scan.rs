@@ -9,8 +9,9 @@ use clap::Args;
 use super::cluster::{ClusterArguments, Reach, exit_status};
 use super::output::{CYAN, RED, YELLOW};
 use super::screen::{Caption, Screen};
-use crate::diagnose::{Certainty, Exclusion, ExposedWorkload, Leak, NamespaceSummary, Route, ScanReport, run_scan};
-use crate::rules::Rule;
+use crate::diagnose::{
+    Certainty, Exclusion, ExposedWorkload, Leak, NamespaceSummary, Route, RuleCounts, ScanReport, run_scan,
+};
 use crate::text::{counted, listed};
 
 const EXAMPLES: &str = "\
@@ -123,10 +124,10 @@ fn namespaces(screen: &mut Screen, summaries: &[NamespaceSummary]) -> io::Result
     }
     screen.section("Namespaces, and how many of their pods enforce would change or deny")?;
     let rows = summaries.iter().map(|summary| {
-        let by_rule = |counts: &BTreeMap<Rule, u64>| match summary.is_out_of_reach {
+        let by_rule = |counts: &RuleCounts| match summary.is_out_of_reach {
             true => vec!["-".to_owned()],
-            false if counts.is_empty() => vec!["0".to_owned()],
-            false => counts.iter().map(|(rule, count)| format!("{count} {}", rule.id())).collect(),
+            false if counts.iter().next().is_none() => vec!["0".to_owned()],
+            false => counts.iter().map(|(rule, count)| format!("{count} {}", rule.id)).collect(),
         };
         let [name, mode, pods, leaking] = [
             summary.name.clone(),

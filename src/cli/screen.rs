@@ -9,7 +9,7 @@ use comfy_table::{ContentArrangement, Table, Width, presets};
 use textwrap::{Options, WordSplitter};
 
 use super::output::{BOLD, CYAN, Paint, YELLOW};
-use crate::diagnose::{Gaps, Problem};
+use crate::diagnose::{Cause, Gaps};
 use crate::text::{listed, printable};
 
 const NARROWEST_FOLD: Width = Width::Fixed(10);
@@ -101,7 +101,7 @@ impl Screen {
         table.lines().try_for_each(|line| writeln!(self.out, "  {}", line.trim_end()))
     }
 
-    pub fn problem(&mut self, indent: usize, problem: &Problem) -> io::Result<()> {
+    pub fn problem(&mut self, indent: usize, problem: &Cause) -> io::Result<()> {
         self.say(indent, &problem.cause)?;
         self.fix(indent, &problem.fix)
     }

@@ -18,6 +18,7 @@ use tracing::{Level, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::duration::parse_duration;
 use super::policy_flag::PolicyArgument;
 use crate::api_server::{connect, is_in_pod};
 use crate::policy::{Mode, Policy};
@@ -71,7 +72,7 @@ pub struct ServeArguments {
 }
 
 fn ca_lifetime(text: &str) -> anyhow::Result<time::Duration> {
-    let lifetime = humantime::parse_duration(text)?.try_into()?;
+    let lifetime = parse_duration(text)?.try_into()?;
     ensure!((time::Duration::MINUTE..=time::Duration::days(3650)).contains(&lifetime), "give 1m to 3650d");
     Ok(lifetime)
 }

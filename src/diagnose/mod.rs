@@ -22,10 +22,12 @@ mod visibility;
 pub use client::{ClusterReader, ConnectionOptions};
 pub use command::{DiagnoseError, Options};
 pub use doctor::{DoctorReport, Pool, Suggestion, run_doctor, suggest_policy};
-pub use explain::{Explanation, NodeGroup, ObjectName, Placement, PodExplanation, WorkloadExplanation, run_explain};
+pub use explain::{
+    Cause, Explanation, NodeGroup, ObjectName, Placement, PodExplanation, WorkloadExplanation, run_explain,
+};
 pub use registration::EffectiveMode;
-pub use report::{Gaps, Problem};
-pub use scan::{Exclusion, ExposedWorkload, NamespaceSummary, ScanReport, run_scan};
+pub use report::Gaps;
+pub use scan::{Exclusion, ExposedWorkload, NamespaceSummary, RuleCounts, ScanReport, run_scan};
 pub use visibility::{
     Certainty, ContainerVisibility, Leak, PodLocation, Route, Visibility, container_visibility, variable_sources,
 };

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::admissionregistration::v1::{
-    MutatingWebhookConfiguration, ValidatingWebhookConfiguration, WebhookClientConfig,
-};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 use kube::Resource;
 use kube::core::{Selector, SelectorExt};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::Value;
 use strum::IntoStaticStr;
 
 use super::client::{ClusterReader, Collection, ReadError};
+use crate::k8s::WebhookEntry;
 use crate::policy::{MODE_LABEL, Mode, REGISTRATION};
 
 pub type NamespaceLabels = BTreeMap<String, String>;
@@ -40,24 +39,8 @@ impl From<Mode> for EffectiveMode {
     }
 }
 
-/// What the two kinds of configuration have in common.
-#[derive(Deserialize)]
-struct Configuration {
-    #[serde(default)]
-    webhooks: Vec<RegisteredWebhook>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RegisteredWebhook {
-    pub name: String,
-    pub client_config: WebhookClientConfig,
-    #[serde(default)]
-    namespace_selector: LabelSelector,
-}
-
 pub struct Registration {
-    pub webhooks: Vec<RegisteredWebhook>,
+    pub webhooks: Vec<WebhookEntry>,
     /// The kinds of configuration that do not exist.
     pub missing: Vec<String>,
     selectors: Vec<(Mode, Selector)>,
@@ -80,8 +63,8 @@ impl Registration {
     }
 
     async fn add<K: Resource<DynamicType = ()>>(&mut self, reader: &ClusterReader) -> Result<(), ReadError> {
-        match reader.get::<Configuration>(&Collection::of::<K>(None), REGISTRATION).await? {
-            Some(configuration) => self.webhooks.extend(configuration.webhooks),
+        match reader.get::<Value>(&Collection::of::<K>(None), REGISTRATION).await? {
+            Some(configuration) => self.webhooks.extend(WebhookEntry::all_in(&configuration)),
             None => self.missing.push(K::kind(&()).into()),
         }
         Ok(())

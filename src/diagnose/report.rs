@@ -10,8 +10,8 @@ use crate::text::listed;
 
 /// Something that is wrong, and what to do about it.
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Problem {
-    pub id: &'static str,
+pub struct Problem<Id> {
+    pub id: Id,
     pub cause: String,
     pub fix: String,
     /// All the nodes, namespaces or webhooks that have it.
@@ -19,8 +19,8 @@ pub struct Problem {
     pub objects: Vec<String>,
 }
 
-impl Problem {
-    pub fn new(id: &'static str, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+impl<Id> Problem<Id> {
+    pub fn new(id: Id, cause: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { id, cause: cause.into(), fix: fix.into(), objects: Vec::new() }
     }
 
@@ -30,7 +30,7 @@ impl Problem {
         Self { cause, objects: names.iter().map(|&name| name.to_owned()).collect(), ..self }
     }
 
-    pub fn on_nodes(id: &'static str, nodes: &[&str], cause: &str, fix: impl Into<String>) -> Self {
+    pub fn on_nodes(id: Id, nodes: &[&str], cause: &str, fix: impl Into<String>) -> Self {
         Self::new(id, cause, fix).about("Node", nodes)
     }
 }
@@ -91,6 +91,3 @@ impl Serialize for Gaps {
         serializer.collect_seq(self.iter())
     }
 }
-
-/// What `doctor` calls a problem.
-pub type Fault = Problem;

@@ -14,9 +14,12 @@ use super::command::{DiagnoseError, Options};
 use super::registration::{EffectiveMode, NamespaceLabels, Registration};
 use super::report::Gaps;
 use crate::gpu::{Answers, Facts, Input, Node, NodeIndex, RuntimeClasses, class_vendor};
-use crate::k8s::{FieldError, ResourceSliceSpec};
-use crate::policy::{Assignment, DEFAULT_POLICY, EXCLUDED_NAMESPACES, GpuPolicy, Policy};
-use crate::rules::{Rule, Verdict, evaluate};
+use crate::k8s::ResourceSliceSpec;
+use crate::policy::{
+    Assignment, DEFAULT_POLICY, DecodedPolicy, EXCLUDED_NAMESPACES, GpuPolicy, Policy, PolicyUnavailable,
+    resolve_policy,
+};
+use crate::rules::{CHECK_IDS, Verdict, evaluate, policy_unavailable};
 use crate::text::Quoted;
 
 /// Each `None` is something that the user may not read.
@@ -26,7 +29,7 @@ pub struct ClusterSnapshot {
     pub dra_pools: Option<BTreeMap<(String, String), String>>,
     pub runtime_classes: Option<RuntimeClasses>,
     pub registration: Option<Registration>,
-    pub policies: Option<BTreeMap<String, Result<Arc<Policy>, FieldError>>>,
+    pub policies: Option<BTreeMap<String, DecodedPolicy>>,
     pub namespaces: Option<BTreeMap<String, NamespaceInfo>>,
     /// For a namespace that names no policy.
     pub default: NamespaceInfo,
@@ -41,8 +44,7 @@ pub struct NamespaceInfo {
     pub policy_name: String,
     /// The built-in one, where the named one cannot be had.
     pub policy: Arc<Policy>,
-    /// `does not exist` or `is invalid`.
-    pub policy_trouble: Option<&'static str>,
+    pub policy_unavailable: Option<PolicyUnavailable>,
 }
 
 impl NamespaceInfo {
@@ -71,7 +73,8 @@ impl ClusterSnapshot {
             reader.all::<GpuPolicy>(&policies),
             Registration::read(reader)
         );
-        let decode = |object: GpuPolicy| (object.name_any(), Policy::from_stored(object.spec).map(Arc::new));
+        let decode =
+            |object: GpuPolicy| (object.name_any(), Policy::from_stored(object.spec, &CHECK_IDS).map(Arc::new));
         let mut this = Self {
             nodes: nodes.unless_forbidden()?,
             dra_pools: None,
@@ -86,7 +89,7 @@ impl ClusterSnapshot {
                 mode: EffectiveMode::Unknown,
                 policy_name: if options.policy.is_some() { "--policy" } else { DEFAULT_POLICY }.into(),
                 policy: options.policy.clone().unwrap_or_default(),
-                policy_trouble: None,
+                policy_unavailable: None,
             },
             is_policy_given: options.policy.is_some(),
         };
@@ -107,13 +110,12 @@ impl ClusterSnapshot {
         let mut namespace_info = NamespaceInfo { labels: labels.unwrap_or_default(), mode, ..self.default.clone() };
         if !self.is_policy_given {
             namespace_info.policy_name = assignment.policy_name().into();
-            match self.policies.as_ref().map(|policies| policies.get(&namespace_info.policy_name)) {
-                Some(Some(Ok(policy))) => namespace_info.policy = Arc::clone(policy),
-                Some(Some(Err(_))) => namespace_info.policy_trouble = Some("is invalid"),
-                Some(None) if namespace_info.policy_name != DEFAULT_POLICY => {
-                    namespace_info.policy_trouble = Some("does not exist")
+            if let Some(policies) = &self.policies {
+                let name = assignment.policy_name();
+                match resolve_policy(name, policies.get(name), &self.default.policy) {
+                    Ok(policy) => namespace_info.policy = policy,
+                    Err(cause) => namespace_info.policy_unavailable = Some(cause),
                 }
-                Some(None) | None => {}
             }
         }
         namespace_info
@@ -200,11 +202,11 @@ impl ClusterSnapshot {
 
     /// What `enforce` would answer in this namespace.
     pub fn verdict(&self, input: &Input, namespace_info: &NamespaceInfo, answers: &Answers) -> Verdict {
-        match namespace_info.policy_trouble {
-            Some(trouble) => Verdict::unjudged(
-                Rule::PolicyUnavailable,
+        match namespace_info.policy_unavailable {
+            Some(state) => Verdict::unjudged(
+                policy_unavailable::RULE,
                 &format!(
-                    "the namespace's GpuPolicy {} {trouble}. Run: gpuveil doctor",
+                    "the namespace's GpuPolicy {} {state}. Run: gpuveil doctor",
                     Quoted(&namespace_info.policy_name)
                 ),
             ),

@@ -1,6 +1,6 @@
 //! What the engine is asked.
 
-use crate::k8s::Pod;
+use crate::k8s::{Pod, WorkloadKind};
 
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
@@ -42,8 +42,8 @@ pub enum Scope {
 
 impl Creator {
     /// The controller of a built-in workload.
-    pub fn of_template(kind: &str) -> Self {
-        if kind == "DaemonSet" { Self::DaemonSet } else { Self::Anyone }
+    pub fn of_template(kind: WorkloadKind) -> Self {
+        if kind == WorkloadKind::DaemonSet { Self::DaemonSet } else { Self::Anyone }
     }
 
     /// Who created a stored pod is not recorded, so its own word is taken.
@@ -78,7 +78,7 @@ impl<'a> Input<'a> {
         Self { pod, operation: Operation::Running(Creator::of_stored(pod)), scope: Scope::Everything }
     }
 
-    pub fn template(pod: &'a Pod<'a>, kind: &str) -> Self {
+    pub fn template(pod: &'a Pod<'a>, kind: WorkloadKind) -> Self {
         Self { pod, operation: Operation::Create(Creator::of_template(kind)), scope: Scope::Everything }
     }
 

@@ -5,6 +5,7 @@ pub mod catalog;
 mod claim;
 mod classified_container;
 mod classified_pod;
+mod env_sources;
 mod facts;
 pub mod fraction;
 mod host_paths;
@@ -26,6 +27,7 @@ pub use catalog::{
 pub use claim::Claim;
 pub use classified_container::{ClassifiedContainer, ContainerRole, Holding, RequestError, names_koordinator};
 pub use classified_pod::ClassifiedPod;
+pub use env_sources::{binder_references, env_from_objects, whole_sources};
 pub use facts::{Answer, Answers, DRA_GROUP, Facts, Lookup, LookupKind};
 pub use host_paths::clean_path;
 pub use input::{Creator, Input, Operation, Scope};

@@ -7,12 +7,13 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::item_limit;
 
 /// Bounds the patch and the comparisons that one pod can cost.
 const LONGEST_LIST: usize = 10_000;
+const MAPPING: &str = "a mapping";
 
 /// A scalar as text; null is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -93,11 +94,11 @@ pub trait FromCollection<'de>: Default {
     const EXPECTED: &'static str;
 
     fn from_map<A: MapAccess<'de>>(_: A) -> Result<Self, A::Error> {
-        Err(Error::custom(format_args!("expected {}, found a mapping", Self::EXPECTED)))
+        Err(wrong_shape(Self::EXPECTED, "a mapping"))
     }
 
     fn from_list<A: SeqAccess<'de>>(_: A) -> Result<Self, A::Error> {
-        Err(Error::custom(format_args!("expected {}, found a list", Self::EXPECTED)))
+        Err(wrong_shape(Self::EXPECTED, "a list"))
     }
 
     fn read<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -122,9 +123,8 @@ impl<'de, T: FromCollection<'de>> Visitor<'de> for FromCollectionVisitor<T> {
         T::from_list(list)
     }
 
-    // Serde would quote the text, which may be the value of a secret variable.
     fn visit_str<E: Error>(self, _: &str) -> Result<T, E> {
-        Err(E::custom(format_args!("expected {}, found text", T::EXPECTED)))
+        Err(wrong_shape(T::EXPECTED, "text"))
     }
 
     fn visit_unit<E>(self) -> Result<T, E> {
@@ -159,7 +159,7 @@ impl<T> Deref for Mapping<T> {
 }
 
 impl<'de, T: Deserialize<'de> + Default> FromCollection<'de> for Mapping<T> {
-    const EXPECTED: &'static str = "a mapping";
+    const EXPECTED: &'static str = MAPPING;
 
     fn from_map<A: MapAccess<'de>>(map: A) -> Result<Self, A::Error> {
         Ok(Self { value: T::deserialize(MapAccessDeserializer::new(map))?, present: true })
@@ -262,7 +262,7 @@ impl Pairs<'_> {
 }
 
 impl<'de: 'a, 'a> FromCollection<'de> for Pairs<'a> {
-    const EXPECTED: &'static str = "a mapping";
+    const EXPECTED: &'static str = MAPPING;
 
     fn from_map<A: MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
         keep(|| map.next_entry()).map(Self)
@@ -273,4 +273,53 @@ impl<'de: 'a, 'a> Deserialize<'de> for Pairs<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::read(deserializer)
     }
+}
+
+/// Reads a mapping one field at a time, for a reader that decides how to decode a value from what it has seen so far.
+pub trait FieldReader<'de> {
+    /// Reads the value of one field, or skips it with `IgnoredAny`.
+    fn read_field<A: MapAccess<'de>>(&mut self, name: &str, map: &mut A) -> Result<(), A::Error>;
+}
+
+/// Feeds a mapping to a `FieldReader`. As for `Mapping`, null has no fields.
+pub struct ReadFields<'r, R>(pub &'r mut R);
+
+impl<'de, R: FieldReader<'de>> DeserializeSeed<'de> for ReadFields<'_, R> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de, R: FieldReader<'de>> Visitor<'de> for ReadFields<'_, R> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(MAPPING)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(name) = map.next_key::<Text>()? {
+            self.0.read_field(&name, &mut map)?;
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, _: A) -> Result<(), A::Error> {
+        Err(wrong_shape(MAPPING, "a list"))
+    }
+
+    fn visit_str<E: Error>(self, _: &str) -> Result<(), E> {
+        Err(wrong_shape(MAPPING, "text"))
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+}
+
+/// Serde's own message would quote the text that it found, which may be the value of a secret variable.
+fn wrong_shape<E: Error>(expected: &str, found: &str) -> E {
+    E::custom(format_args!("expected {expected}, found {found}"))
 }

@@ -1,25 +1,60 @@
-//! Where the built-in kinds keep their pod.
+//! The built-in kinds that hold a pod, and where each keeps it.
 
-/// API groups, kind, and the JSON pointer of the pod template, which is `""` for a Pod itself.
-const WORKLOADS: &[(&[&str], &str, &str)] = &[
-    (&[""], "Pod", ""),
-    (&[""], "PodTemplate", "/template"),
-    (&[""], "ReplicationController", "/spec/template"),
-    (&["apps", "extensions"], "Deployment", "/spec/template"),
-    (&["apps", "extensions"], "ReplicaSet", "/spec/template"),
-    (&["apps", "extensions"], "DaemonSet", "/spec/template"),
-    (&["apps"], "StatefulSet", "/spec/template"),
-    (&["batch"], "Job", "/spec/template"),
-    (&["batch"], "CronJob", "/spec/jobTemplate/spec/template"),
-];
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
-pub fn template_pointer(group: &str, kind: &str) -> Option<&'static str> {
-    WORKLOADS.iter().find(|(groups, known, _)| *known == kind && groups.contains(&group)).map(|(.., pointer)| *pointer)
+/// A built-in kind that holds a pod or a pod template.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
+pub enum WorkloadKind {
+    Pod,
+    PodTemplate,
+    ReplicationController,
+    Deployment,
+    ReplicaSet,
+    DaemonSet,
+    StatefulSet,
+    Job,
+    CronJob,
 }
 
-/// The group and kind that were meant, if these nearly name a built-in workload. The groups of
-/// custom resources have a dot.
-pub fn correction(group: &str, kind: &str) -> Option<(&'static str, &'static str)> {
-    let (groups, known, _) = WORKLOADS.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(kind))?;
-    (!group.contains('.') && template_pointer(group, kind).is_none()).then_some((groups[0], known))
+impl WorkloadKind {
+    /// The workload with this API group and kind. `None` is any other kind, such as a custom resource.
+    pub fn of(group: &str, kind: &str) -> Option<Self> {
+        kind.parse().ok().filter(|known: &Self| known.groups().contains(&group))
+    }
+
+    /// The workload that was meant, if a group and kind nearly name one. The groups of custom resources have a dot.
+    pub fn correction(group: &str, kind: &str) -> Option<Self> {
+        let meant = Self::VARIANTS.iter().copied().find(|known| known.name().eq_ignore_ascii_case(kind))?;
+        (!group.contains('.') && Self::of(group, kind).is_none()).then_some(meant)
+    }
+
+    /// The kind as a manifest spells it.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// The API groups that have served the kind, today's first.
+    pub fn groups(self) -> &'static [&'static str] {
+        match self {
+            Self::Pod | Self::PodTemplate | Self::ReplicationController => &[""],
+            Self::Deployment | Self::ReplicaSet | Self::DaemonSet => &["apps", "extensions"],
+            Self::StatefulSet => &["apps"],
+            Self::Job | Self::CronJob => &["batch"],
+        }
+    }
+
+    /// The JSON pointer of the pod template. It is empty for a Pod itself.
+    pub fn template_pointer(self) -> &'static str {
+        match self {
+            Self::Pod => "",
+            Self::PodTemplate => "/template",
+            Self::CronJob => "/spec/jobTemplate/spec/template",
+            Self::ReplicationController
+            | Self::Deployment
+            | Self::ReplicaSet
+            | Self::DaemonSet
+            | Self::StatefulSet
+            | Self::Job => "/spec/template",
+        }
+    }
 }

@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::diagnostic::FileDiagnostic;
 use super::lines::Lines;
 use super::tree::Tree;
-use crate::k8s::{FieldError, workload};
+use crate::k8s::{FieldError, WorkloadKind};
 use crate::policy::Policy;
+use crate::rules::CHECK_IDS;
 use crate::text::Quoted;
 
 pub struct ManifestFile {
@@ -95,7 +96,8 @@ impl<'a> ManifestObject<'a> {
             Err(self.diagnostic("", format!("not a Kubernetes object: it has no {}", missing.join(" and no "))))
         } else if !self.kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
             Err(self.diagnostic("/kind", format!("{typed} is no kind: a kind is one word in ASCII, such as Pod")))
-        } else if let Some((group, kind)) = workload::correction(self.group(), self.kind) {
+        } else if let Some(meant) = WorkloadKind::correction(self.group(), self.kind) {
+            let (group, kind) = (meant.groups()[0], meant.name());
             let slash = if group.is_empty() { "" } else { "/" };
             Err(self.diagnostic(
                 "/kind",
@@ -139,6 +141,6 @@ impl<'a> ManifestObject<'a> {
     }
 
     pub fn as_policy(&self) -> Result<Policy, FileDiagnostic> {
-        Policy::from_object(self.value).map_err(|error| self.locate(error))
+        Policy::from_object(self.value, &CHECK_IDS).map_err(|error| self.locate(error))
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::object::ManifestObject;
 use crate::gpu::{Creator, is_gpu_resource};
-use crate::k8s::{FieldError, Pod, quantity, workload};
+use crate::k8s::{FieldError, Pod, WorkloadKind, quantity};
 use crate::policy::Policy;
 
 /// Their `containers` describe pods, or select them, and make none.
@@ -22,8 +22,8 @@ pub struct PodSpecLocation {
 }
 
 pub fn pod_spec_locations(object: &ManifestObject) -> Vec<PodSpecLocation> {
-    if let Some(template) = workload::template_pointer(object.group(), object.kind) {
-        let creator = Creator::of_template(object.kind);
+    if let Some(kind) = WorkloadKind::of(object.group(), object.kind) {
+        let (template, creator) = (kind.template_pointer(), Creator::of_template(kind));
         return vec![PodSpecLocation {
             spec: format!("{template}/spec"),
             template: Some(template.into()),

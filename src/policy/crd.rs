@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::schema;
 use super::spec::Policy;
 
 // Gives the resource its names and its schema. A doc comment here would replace that of `Policy`.
@@ -49,7 +50,8 @@ pub struct PolicyStatus {
     conditions: Vec<Condition>,
 }
 
-pub fn crd() -> CustomResourceDefinition {
+/// The CustomResourceDefinition, for a release that has these checks.
+pub fn crd(check_ids: &[&str]) -> CustomResourceDefinition {
     let mut crd = Definition::crd();
     for root in crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut())
     {
@@ -57,6 +59,9 @@ pub fn crd() -> CustomResourceDefinition {
         if let Some(spec) = root.properties.as_mut().and_then(|fields| fields.get_mut("spec")) {
             // The fields' own defaults apply only where `spec` exists.
             spec.default = Some(JSON(json!({})));
+            if let Some(actions) = spec.properties.as_mut().and_then(|fields| fields.get_mut("actions")) {
+                schema::refuse_unknown_checks(actions, check_ids);
+            }
         }
     }
     crd

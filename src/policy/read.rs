@@ -1,12 +1,17 @@
 //! From a GpuPolicy object to a valid policy, or to the place and cause of its fault.
 
+use std::sync::LazyLock;
+
+use json_patch::jsonptr::Token;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::glob::{Glob, LONGEST_GLOB};
-use super::schema::EMPTY_EXEMPTION;
-use super::spec::{ContainerMatcher, LONGEST_LIST, Policy};
+use super::matcher::ContainerMatcher;
+use super::schema;
+use super::schema::{EMPTY_EXEMPTION, LONGEST_LIST};
+use super::spec::Policy;
 use crate::k8s::{FieldError, names};
 use crate::text::Quoted;
 
@@ -27,32 +32,47 @@ struct Document {
 
 impl Policy {
     /// Reads a whole GpuPolicy object, as a person wrote it.
-    pub fn from_object(object: &Value) -> Result<Self, FieldError> {
+    pub fn from_object(object: &Value, check_ids: &[&str]) -> Result<Self, FieldError> {
         let document: Document = FieldError::decode(&without_nulls(object))?;
         require(document.kind == KIND, "/kind", || format!("expected {KIND}, found {}", Quoted(&document.kind)))?;
         require(document.api_version == API_VERSION, "/apiVersion", || {
             format!("expected {API_VERSION}, found {}", Quoted(&document.api_version))
         })?;
-        document.spec.validate().map_err(|error| error.under("/spec"))?;
+        document.spec.validate(check_ids).map_err(|error| error.under("/spec"))?;
         Ok(document.spec)
     }
 
     /// Reads a spec that the API server stored. A field that this release lacks is skipped, so that an
     /// old replica keeps working during an upgrade. Deeper ones are not: they may narrow an exemption.
-    pub fn from_stored(mut spec: Value) -> Result<Self, FieldError> {
-        let known = serde_json::json!(Self::default());
+    pub fn from_stored(mut spec: Value, check_ids: &[&str]) -> Result<Self, FieldError> {
+        // The schema has every field, also one that the built-in policy leaves out.
+        static SCHEMA: LazyLock<Value> = LazyLock::new(|| schemars::schema_for!(Policy).into());
         if let Some(fields) = spec.as_object_mut() {
-            fields.retain(|field, _| known.get(field).is_some());
+            fields.retain(|field, _| SCHEMA["properties"].get(field).is_some());
         }
-        Self::from_object(&serde_json::json!({"apiVersion": API_VERSION, "kind": KIND, "spec": spec}))
+        Self::from_object(&serde_json::json!({"apiVersion": API_VERSION, "kind": KIND, "spec": spec}), check_ids)
     }
 
-    fn validate(&self) -> Result<(), FieldError> {
-        let class = &self.runtime_class_name;
+    fn validate(&self, check_ids: &[&str]) -> Result<(), FieldError> {
+        // Every field is named, so that a new one does not compile until it is validated.
+        let Self {
+            taints,
+            runtime_class_name: class,
+            set_cuda_visible_devices: _,
+            extra_resources,
+            extra_device_classes,
+            allow_unrequested,
+            allow_driver_libraries,
+            actions,
+        } = self;
+        for id in actions.keys() {
+            let pointer = format!("/actions/{}", Token::new(id).encoded());
+            require(check_ids.contains(&id.as_str()), &pointer, || schema::unknown_check(check_ids))?;
+        }
         require(class.is_empty() || names::is_object_name(class), "/runtimeClassName", || {
             format!("{} is no RuntimeClass name: use lower-case letters, digits, '-' and '.'", Quoted(class))
         })?;
-        each(&self.taints, "/taints", |taint| {
+        each(taints, "/taints", |taint| {
             require(names::is_key(&taint.key), "/key", || {
                 format!(
                     "{} is no taint key: write one like nvidia.com/gpu, with value and effect as fields of their own",
@@ -63,10 +83,10 @@ impl Policy {
                 format!("{} is no taint value: use up to 63 letters, digits, '-', '_' and '.'", Quoted(&taint.value))
             })
         })?;
-        each(&self.extra_resources, "/extraResources", validate_glob)?;
-        each(&self.extra_device_classes, "/extraDeviceClasses", validate_glob)?;
-        each(&self.allow_unrequested, "/allowUnrequested", validate_exemption)?;
-        each(&self.allow_driver_libraries, "/allowDriverLibraries", validate_exemption)
+        each(extra_resources, "/extraResources", validate_glob)?;
+        each(extra_device_classes, "/extraDeviceClasses", validate_glob)?;
+        each(allow_unrequested, "/allowUnrequested", validate_exemption)?;
+        each(allow_driver_libraries, "/allowDriverLibraries", validate_exemption)
     }
 }
 

@@ -1,10 +1,8 @@
 //! What the API server checks at `kubectl apply`. `read.rs` checks the same for files.
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{JSONSchemaProps, ValidationRule};
 use schemars::Schema;
 use serde_json::{Value, json};
-use strum::VariantArray;
-
-use super::check::Check;
 
 pub const EMPTY_EXEMPTION: &str = "an empty entry would exempt every container; give podLabels, containers or images";
 
@@ -28,10 +26,19 @@ pub fn refuse_unknown_fields(schema: &mut Schema) {
     );
 }
 
-pub fn refuse_unknown_checks(schema: &mut Schema) {
-    let ids: Vec<_> = Check::VARIANTS.iter().map(|check| check.id()).collect();
-    schema.insert("maxProperties".into(), 64.into());
-    add_rule(schema, &format!("self.all(id, id in ['{}'])", ids.join("', '")), &format!("has an {}", Check::unknown()));
+/// The message for a check that does not exist.
+pub fn unknown_check(check_ids: &[&str]) -> String {
+    format!("unknown check; the valid ones are {}", check_ids.join(", "))
+}
+
+/// Makes the schema of `actions` refuse the id of a check that does not exist.
+pub fn refuse_unknown_checks(actions: &mut JSONSchemaProps, check_ids: &[&str]) {
+    actions.max_properties = Some(64);
+    actions.x_kubernetes_validations = Some(vec![ValidationRule {
+        rule: format!("self.all(id, id in ['{}'])", check_ids.join("', '")),
+        message: Some(format!("has an {}", unknown_check(check_ids))),
+        ..ValidationRule::default()
+    }]);
 }
 
 pub fn refuse_empty_exemption(schema: &mut Schema) {
@@ -43,3 +50,6 @@ fn add_rule(schema: &mut Schema, rule: &str, message: &str) {
         rules.push(json!({"rule": rule, "message": message}));
     }
 }
+
+/// The most items that a list in a policy may have.
+pub const LONGEST_LIST: usize = 128;

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use strum::VariantArray;
 
 use super::mutations::patch;
-use crate::k8s::{List, Mapping, Named, Text, Toleration, Variable};
+use crate::k8s::{List, Mapping, Metadata, Named, Text, Toleration, Variable};
 
 /// Decoded JSON takes many times its size. This is enough for our variables in 6,000 containers.
 const MOST_COPIED_BYTES: usize = 1 << 20;
@@ -19,6 +19,7 @@ const MOST_COPIED_BYTES: usize = 1 << 20;
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct RawPod<'a> {
+    pub metadata: Mapping<Metadata<'a>>,
     spec: Mapping<RawSpec<'a>>,
 }
 

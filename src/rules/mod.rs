@@ -4,6 +4,7 @@ mod carry_over;
 mod checks;
 mod lookups;
 mod mutations;
+pub mod policy_unavailable;
 mod rule_match;
 mod verdict;
 
@@ -11,11 +12,11 @@ use crate::gpu::{ClassifiedPod, ContainerRole, Facts, Input, Scope};
 use crate::policy::Policy;
 pub use carry_over::{RawPod, carry_over};
 pub use checks::{
-    device_annotation, device_claim, device_mount, invalid_request, privileged_container, toleration_mismatch,
-    unbacked_request,
+    CHECK_IDS, CHECKS, device_annotation, device_claim, device_mount, invalid_request, lookup_failed,
+    privileged_container, toleration_mismatch, unbacked_request, unschedulable,
 };
-pub use lookups::{env_from_objects, lookups};
-pub use mutations::recorded_changes;
+pub use lookups::lookups;
+pub use mutations::{hide_gpus, keep_allocation, recorded_changes};
 pub(crate) use rule_match::request_a_gpu;
 pub use verdict::{Action, Finding, Rule, Verdict};
 
@@ -36,4 +37,10 @@ pub fn evaluate(input: &Input, policy: &Policy, facts: Facts) -> Verdict {
         checks::run(&pod, pod.before_update().as_ref(), &mut verdict);
     }
     verdict
+}
+
+/// Every rule, in the order in which reports list them.
+pub fn all_rules() -> impl Iterator<Item = Rule> {
+    let checks = checks::CHECKS.iter().map(|check| check.rule);
+    mutations::MUTATIONS.into_iter().chain(checks).chain([policy_unavailable::RULE, lookup_failed::RULE])
 }

@@ -75,7 +75,7 @@ pub fn finding(pod: &ClassifiedPod, rule: Rule, action: Action, matches: &[RuleM
     }
 
     let mut message = String::with_capacity(256);
-    let _ = write!(message, "[{}] ", rule.id());
+    let _ = write!(message, "[{}] ", rule.id);
     let mut fixes: Vec<&str> = Vec::new();
     for (rule_match, containers) in causes {
         if !fixes.is_empty() {

@@ -1,6 +1,6 @@
 //! A certificate in PEM, with the few facts about it that decisions need.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use pem::{EncodeConfig, LineEnding};
 use rcgen::{KeyPair, PublicKeyData};
 use time::OffsetDateTime;
 use x509_parser::pem::Pem;
@@ -21,9 +21,9 @@ impl Certificate {
 
     fn read(block: &Pem) -> Option<Self> {
         let validity = block.parse_x509().ok()?.validity().clone();
-        let lines: String = block.contents.chunks(48).map(|line| BASE64_STANDARD.encode(line) + "\n").collect();
+        let certificate = pem::Pem::new("CERTIFICATE", block.contents.as_slice());
         Some(Self {
-            pem: format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n"),
+            pem: pem::encode_config(&certificate, EncodeConfig::new().set_line_ending(LineEnding::LF)),
             not_before: validity.not_before.to_datetime(),
             not_after: validity.not_after.to_datetime(),
         })

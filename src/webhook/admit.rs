@@ -1,105 +1,80 @@
 //! From the body of a review to the body of its answer.
 
 use super::endpoint::Endpoint;
+use super::evaluator::Evaluator;
 use super::log;
 use super::metrics::ReviewOutcome;
-use super::request::{AdmissionRequest, Malformed, RequestKind, Unread, WorkloadView};
+use super::request::{AdmissionRequest, Malformed, RequestHeader, RequestKind};
 use super::response::{AdmissionResponse, ResponseMode};
 use super::state::Webhook;
 use crate::gpu::{Creator, Input, Operation, Scope};
-use crate::k8s::{Metadata, Pod};
 use crate::policy::Mode;
-use crate::rules::{RawPod, Verdict, carry_over};
+use crate::rules::{Verdict, carry_over};
 
+/// How a review ended, and the JSON of its answer.
 pub type Admission = (ReviewOutcome, Vec<u8>);
 
-impl Webhook {
-    pub async fn admit(&self, endpoint: Endpoint, body: &str) -> Result<Admission, Malformed> {
-        // Nearly every review is of a pod, so that is tried first, in one pass.
-        let outcome = match AdmissionRequest::<Pod>::parse(body) {
-            Ok(request) => self.admit_request(endpoint, &request, body).await,
-            Err(malformed) => Err(malformed),
-        };
-        outcome.or_else(|Malformed(cause)| Ok(unreadable(endpoint, &AdmissionRequest::parse(body)?, &cause)))
+/// Answers one review. An error means that the body is no AdmissionReview at all.
+pub async fn admit(webhook: &Webhook, endpoint: Endpoint, body: &str) -> Result<Admission, Malformed> {
+    let request = match AdmissionRequest::parse(body, endpoint) {
+        Ok(request) => request,
+        Err(Malformed(cause)) => return Ok(unreadable(endpoint, &RequestHeader::parse(body)?, &cause)),
+    };
+    let header = &request.header;
+    let Some((verdict, response_mode)) = decide(&webhook.evaluator, endpoint, &request).await else {
+        return Ok((ReviewOutcome::Ignored, AdmissionResponse::allow(&header.uid).to_json()));
+    };
+    let outcome = ReviewOutcome::of(&verdict, response_mode);
+    // `/mutate` never denies. If the policy is missing, `/validate` says so next, and counts it once.
+    if response_mode != ResponseMode::Patch || verdict.allowed() {
+        webhook.metrics.count_findings(endpoint, header.request_kind(), &verdict.findings);
+        log::review(endpoint, header, request.object.metadata(), &verdict, outcome);
     }
-
-    async fn admit_request(
-        &self,
-        endpoint: Endpoint,
-        request: &AdmissionRequest<'_, Pod<'_>>,
-        body: &str,
-    ) -> Result<Admission, Malformed> {
-        let (pod, old) = (&*request.object, &*request.old_object);
-        let operation = match (request.request_kind(), endpoint) {
-            (RequestKind::NewPod, _) => Operation::Create(Creator::identify(&request.user_info.username, pod)),
-            (RequestKind::EphemeralContainers, _) => Operation::Debug { old },
-            (RequestKind::PodUpdate, Endpoint::Validate | Endpoint::Audit) => Operation::Update { old },
-            (RequestKind::PodUpdate, Endpoint::Mutate) => {
-                let raw = AdmissionRequest::<RawPod>::parse(body)?;
-                let patch = carry_over(&raw.object, &raw.old_object);
-                return Ok(self.conclude(
-                    endpoint,
-                    request,
-                    &pod.metadata,
-                    &Verdict { patch, findings: Vec::new() },
-                    ResponseMode::Patch,
-                ));
-            }
-            (RequestKind::Template, Endpoint::Audit) => {
-                return Ok(self.admit_template(&AdmissionRequest::parse(body)?).await);
-            }
-            (RequestKind::Template | RequestKind::Other, _) => {
-                return Ok((ReviewOutcome::Ignored, AdmissionResponse::allow(&request.uid).to_json()));
-            }
-        };
-        let (scope, mode, response_mode) = match endpoint {
-            Endpoint::Mutate => (Scope::Changes, Mode::Enforce, ResponseMode::Patch),
-            Endpoint::Validate => (Scope::Checks, Mode::Enforce, ResponseMode::Decide),
-            Endpoint::Audit => (Scope::Everything, Mode::Audit, ResponseMode::DryRun),
-        };
-        let verdict = self.evaluator.evaluate(&Input { pod, operation, scope }, &request.namespace, &[mode]).await;
-        Ok(self.conclude(endpoint, request, &pod.metadata, &verdict, response_mode))
-    }
-
-    /// Warnings about pods go to the controller that creates them, and never reach a workload's author.
-    async fn admit_template(&self, request: &AdmissionRequest<'_, WorkloadView<'_>>) -> Admission {
-        let operation = Operation::Create(Creator::of_template(&request.kind.kind));
-        let input = Input { pod: request.object.template(), operation, scope: Scope::Everything };
-        let verdict = self.evaluator.evaluate(&input, &request.namespace, &[Mode::Audit, Mode::Enforce]).await;
-        let response_mode =
-            if self.evaluator.enforces(&request.namespace) { ResponseMode::Forewarn } else { ResponseMode::DryRun };
-        self.conclude(Endpoint::Audit, request, &request.object.metadata, &verdict, response_mode)
-    }
-
-    fn conclude<T>(
-        &self,
-        endpoint: Endpoint,
-        request: &AdmissionRequest<T>,
-        metadata: &Metadata,
-        verdict: &Verdict,
-        response_mode: ResponseMode,
-    ) -> Admission {
-        let outcome = ReviewOutcome::of(verdict, response_mode);
-        // `/mutate` never denies. If the policy is missing, `/validate` says so next, and counts it once.
-        if response_mode != ResponseMode::Patch || verdict.allowed() {
-            self.metrics.count_findings(endpoint, request.request_kind(), &verdict.findings);
-            log::review(endpoint, request, metadata, verdict, outcome);
-        }
-        (outcome, AdmissionResponse::to_verdict(&request.uid, verdict, response_mode).to_json())
-    }
+    Ok((outcome, AdmissionResponse::to_verdict(&header.uid, &verdict, response_mode).to_json()))
 }
 
-/// A sound review of an object that our view cannot hold. No API server sends a pod of the wrong shape,
-/// so this is a pod past our limits, which must not pass unchecked, or an object that is none of ours.
-fn unreadable(endpoint: Endpoint, request: &AdmissionRequest<Unread>, cause: &str) -> Admission {
-    let response = AdmissionResponse::allow(&request.uid);
-    let message = format!("gpuveil cannot read this pod: {cause}");
-    let (outcome, response) = match (request.request_kind(), endpoint) {
-        (RequestKind::Other, _) | (_, Endpoint::Mutate) | (RequestKind::Template, Endpoint::Validate) => {
-            (ReviewOutcome::Ignored, response)
+/// The verdict, and what to do with it. `None` is a request that this endpoint does not judge.
+async fn decide(
+    evaluator: &Evaluator,
+    endpoint: Endpoint,
+    request: &AdmissionRequest<'_>,
+) -> Option<(Verdict, ResponseMode)> {
+    let AdmissionRequest { header, object, old_object } = request;
+    let (pod, old) = (&object.pod, &old_object.pod);
+    let operation = match (header.request_kind(), endpoint) {
+        (RequestKind::NewPod, _) => Operation::Create(Creator::identify(&header.user_info.username, pod)),
+        (RequestKind::EphemeralContainers, _) => Operation::Debug { old },
+        (RequestKind::PodUpdate, Endpoint::Validate | Endpoint::Audit) => Operation::Update { old },
+        (RequestKind::PodUpdate, Endpoint::Mutate) => {
+            let patch = carry_over(&object.raw_pod, &old_object.raw_pod);
+            return Some((Verdict { patch, findings: Vec::new() }, ResponseMode::Patch));
         }
-        (_, Endpoint::Validate) => (ReviewOutcome::Denied, response.deny(message)),
-        (_, Endpoint::Audit) => (ReviewOutcome::WouldDeny, response.warn(format!("gpuveil would deny: {message}"))),
+        // Warnings about pods go to the controller that creates them, so a workload's author is told here.
+        (RequestKind::Template(kind), Endpoint::Audit) => {
+            let modes = [Mode::Audit, Mode::Enforce];
+            let verdict = evaluator.evaluate(&Input::template(pod, kind), &header.namespace, &modes).await;
+            let enforces = evaluator.enforces(&header.namespace);
+            return Some((verdict, if enforces { ResponseMode::Forewarn } else { ResponseMode::DryRun }));
+        }
+        (RequestKind::Template(_) | RequestKind::Other, _) => return None,
+    };
+    let (scope, mode, response_mode) = match endpoint {
+        Endpoint::Mutate => (Scope::Changes, Mode::Enforce, ResponseMode::Patch),
+        Endpoint::Validate => (Scope::Checks, Mode::Enforce, ResponseMode::Decide),
+        Endpoint::Audit => (Scope::Everything, Mode::Audit, ResponseMode::DryRun),
+    };
+    Some((evaluator.evaluate(&Input { pod, operation, scope }, &header.namespace, &[mode]).await, response_mode))
+}
+
+/// Answers a sound review of a pod that our view cannot hold. No API server sends a pod of the wrong shape, so the
+/// pod is past our limits, and it must not pass unchecked.
+fn unreadable(endpoint: Endpoint, header: &RequestHeader, cause: &str) -> Admission {
+    let response = AdmissionResponse::allow(&header.uid);
+    let message = format!("gpuveil cannot read this pod: {cause}");
+    let (outcome, response) = match endpoint {
+        Endpoint::Mutate => (ReviewOutcome::Ignored, response),
+        Endpoint::Validate => (ReviewOutcome::Denied, response.deny(message)),
+        Endpoint::Audit => (ReviewOutcome::WouldDeny, response.warn(format!("gpuveil would deny: {message}"))),
     };
     (outcome, response.to_json())
 }

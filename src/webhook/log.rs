@@ -4,15 +4,15 @@ use tracing::Level;
 
 use super::endpoint::Endpoint;
 use super::metrics::ReviewOutcome;
-use super::request::AdmissionRequest;
+use super::request::RequestHeader;
 use crate::k8s::Metadata;
 use crate::rules::{Action, Verdict};
 use crate::text::{clip, printable};
 
 /// Routine reviews are logged at the debug level only: in enforce mode nearly every pod is changed.
-pub fn review<T>(
+pub fn review(
     endpoint: Endpoint,
-    request: &AdmissionRequest<T>,
+    request: &RequestHeader,
     metadata: &Metadata,
     verdict: &Verdict,
     outcome: ReviewOutcome,
@@ -20,7 +20,7 @@ pub fn review<T>(
     let text = |text: &str| printable(&clip(text, 256)).into_owned();
     let rules = |action| {
         let findings = verdict.findings.iter().filter(|finding| finding.action == action);
-        findings.map(|finding| finding.rule.id()).collect::<Vec<_>>().join(",")
+        findings.map(|finding| finding.rule.id).collect::<Vec<_>>().join(",")
     };
     macro_rules! at {
         ($level:expr) => {

@@ -89,12 +89,12 @@ impl ReviewMetrics {
     }
 
     pub fn count_findings(&self, endpoint: Endpoint, request_kind: RequestKind, findings: &[Finding]) {
-        let object = if request_kind == RequestKind::Template { "template" } else { "pod" };
+        let object = if matches!(request_kind, RequestKind::Template(_)) { "template" } else { "pod" };
         for finding in findings {
             let labels = [
                 ("path", endpoint.into()),
                 ("object", object),
-                ("rule", finding.rule.id()),
+                ("rule", finding.rule.id),
                 ("action", finding.action.into()),
             ];
             self.findings.get_or_create(&labels).inc();

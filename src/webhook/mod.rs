@@ -10,6 +10,7 @@ mod log;
 mod metrics;
 mod request;
 mod response;
+mod reviewed_object;
 mod routes;
 mod server;
 mod state;

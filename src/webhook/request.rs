@@ -1,24 +1,32 @@
 //! The AdmissionReview that we receive, borrowed from its body.
+//!
+//! A review is decoded in one pass. The API server writes the request's header before its objects, so the header
+//! chooses the view that the objects are read with. A review in another order is read again.
 
 use serde::Deserialize;
+use serde::de::{DeserializeSeed, IgnoredAny, MapAccess};
 
-use crate::k8s::{Mapping, Metadata, Pod, Text, with_item_limit, workload};
+use super::endpoint::Endpoint;
+use super::reviewed_object::{ObjectView, ReviewedObject};
+use crate::k8s::{FieldReader, Mapping, ReadFields, Text, WorkloadKind, with_item_limit};
 use crate::text::{Quoted, clip, printable};
 
-pub const API_VERSION: &str = "admission.k8s.io/v1";
-pub const KIND: &str = "AdmissionReview";
+/// The API version of reviews and of their answers.
+pub const REVIEW_API_VERSION: &str = "admission.k8s.io/v1";
+/// The kind of reviews and of their answers.
+pub const REVIEW_KIND: &str = "AdmissionReview";
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, T: Deserialize<'de> + Default"))]
-struct RequestReview<'a, T> {
-    api_version: Text<'a>,
-    kind: Text<'a>,
-    request: Mapping<AdmissionRequest<'a, T>>,
+/// The `request` of an AdmissionReview.
+#[derive(Default)]
+pub struct AdmissionRequest<'a> {
+    pub header: RequestHeader<'a>,
+    pub object: ReviewedObject<'a>,
+    pub old_object: ReviewedObject<'a>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, T: Deserialize<'de> + Default"))]
-pub struct AdmissionRequest<'a, T> {
+/// The fields of a request that say what it is about.
+#[derive(Default)]
+pub struct RequestHeader<'a> {
     pub uid: Text<'a>,
     pub kind: Mapping<GroupKind<'a>>,
     pub sub_resource: Text<'a>,
@@ -26,10 +34,9 @@ pub struct AdmissionRequest<'a, T> {
     pub operation: Text<'a>,
     pub user_info: Mapping<UserInfo<'a>>,
     pub dry_run: Text<'a>,
-    pub object: Mapping<T>,
-    pub old_object: Mapping<T>,
 }
 
+/// The type of the object under review.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct GroupKind<'a> {
@@ -37,6 +44,7 @@ pub struct GroupKind<'a> {
     pub kind: Text<'a>,
 }
 
+/// Who made the request.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct UserInfo<'a> {
@@ -52,64 +60,131 @@ pub enum RequestKind {
     NewPod,
     PodUpdate,
     EphemeralContainers,
-    Template,
-    /// Such as a deletion or an eviction, which we are not registered for and do not stand in the way of.
+    Template(WorkloadKind),
+    /// A request that we are not registered for, such as a deletion or an eviction. It is let through.
     Other,
 }
 
-impl<'a, T: Deserialize<'a> + Default> AdmissionRequest<'a, T> {
-    /// `T` is how to read the request's objects.
-    pub fn parse(body: &'a str) -> Result<Self, Malformed> {
-        let refuse = |cause: String| Malformed(printable(&clip(&cause, 256)).into_owned());
-        let review = with_item_limit(|| serde_json::from_str::<Mapping<RequestReview<T>>>(body));
-        let review = review.map_err(|error| refuse(error.to_string()))?.into_inner();
-        if review.kind != KIND || review.api_version != API_VERSION {
-            let (kind, version) = (Quoted(&review.kind), Quoted(&review.api_version));
-            Err(refuse(format!("expected the kind {KIND} of {API_VERSION}, found {kind} of {version}")))
-        } else if review.request.uid.is_empty() {
-            Err(refuse("request.uid is missing".into()))
-        } else if review.request.kind.kind.is_empty() || review.request.operation.is_empty() {
-            Err(refuse("request.kind or request.operation is missing".into()))
-        } else {
-            Ok(review.request.into_inner())
-        }
-    }
-}
-
-impl<T> AdmissionRequest<'_, T> {
+impl RequestHeader<'_> {
+    /// What the request is about.
     pub fn request_kind(&self) -> RequestKind {
-        let template = workload::template_pointer(&self.kind.group, &self.kind.kind);
-        match (template, &*self.operation, &*self.sub_resource) {
-            (Some(""), "CREATE", "") => RequestKind::NewPod,
-            (Some(""), "UPDATE", "ephemeralcontainers") => RequestKind::EphemeralContainers,
-            (Some(""), "UPDATE", _) => RequestKind::PodUpdate,
-            (Some(_), "CREATE" | "UPDATE", "") => RequestKind::Template,
+        match (WorkloadKind::of(&self.kind.group, &self.kind.kind), &*self.operation, &*self.sub_resource) {
+            (Some(WorkloadKind::Pod), "CREATE", "") => RequestKind::NewPod,
+            (Some(WorkloadKind::Pod), "UPDATE", "ephemeralcontainers") => RequestKind::EphemeralContainers,
+            (Some(WorkloadKind::Pod), "UPDATE", _) => RequestKind::PodUpdate,
+            (Some(kind), "CREATE" | "UPDATE", "") => RequestKind::Template(kind),
             _ => RequestKind::Other,
         }
     }
+
+    /// The view that an endpoint needs of the request's objects.
+    fn view(&self, endpoint: Endpoint) -> ObjectView {
+        match (self.request_kind(), endpoint) {
+            (RequestKind::PodUpdate, Endpoint::Mutate) => ObjectView::RawPod,
+            (RequestKind::NewPod | RequestKind::PodUpdate | RequestKind::EphemeralContainers, _) => ObjectView::Pod,
+            (RequestKind::Template(kind), Endpoint::Audit) => ObjectView::Workload(kind),
+            (RequestKind::Template(_) | RequestKind::Other, _) => ObjectView::Skipped,
+        }
+    }
 }
 
-/// An object that is not read.
-#[derive(Default, Deserialize)]
-pub struct Unread {}
-
-/// A built-in workload, or the Job in a CronJob.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct WorkloadView<'a> {
-    pub metadata: Mapping<Metadata<'a>>,
-    spec: Mapping<WorkloadSpec<'a>>,
+impl<'a> AdmissionRequest<'a> {
+    /// Reads a review, with its objects in the view that the endpoint needs.
+    pub fn parse(body: &'a str, endpoint: Endpoint) -> Result<Self, Malformed> {
+        let first_try = read(body, ViewChoice::ByHeader(endpoint));
+        let view = match &first_try {
+            Ok(request) => request.header.view(endpoint),
+            Err(_) => RequestHeader::parse(body)?.view(endpoint),
+        };
+        match first_try {
+            Ok(request) if request.object.has_view(view) && request.old_object.has_view(view.of_old_object()) => {
+                Ok(request)
+            }
+            _ => read(body, ViewChoice::Fixed(view)),
+        }
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct WorkloadSpec<'a> {
-    template: Mapping<Pod<'a>>,
-    job_template: Option<Box<WorkloadView<'a>>>,
+impl<'a> RequestHeader<'a> {
+    /// Reads a review without its objects.
+    pub fn parse(body: &'a str) -> Result<Self, Malformed> {
+        read(body, ViewChoice::Fixed(ObjectView::Skipped)).map(|request| request.header)
+    }
 }
 
-impl<'a> WorkloadView<'a> {
-    pub fn template(&self) -> &Pod<'a> {
-        self.spec.job_template.as_ref().map_or(&self.spec.template, |job| job.template())
+#[derive(Clone, Copy)]
+enum ViewChoice {
+    ByHeader(Endpoint),
+    Fixed(ObjectView),
+}
+
+fn read(body: &str, choice: ViewChoice) -> Result<AdmissionRequest<'_>, Malformed> {
+    let refuse = |cause: String| Malformed(printable(&clip(&cause, 256)).into_owned());
+    let request = RequestReader { choice, request: AdmissionRequest::default() };
+    let mut review = ReviewReader { api_version: Text::default(), kind: Text::default(), request };
+    let mut json = serde_json::Deserializer::from_str(body);
+    with_item_limit(|| ReadFields(&mut review).deserialize(&mut json).and_then(|()| json.end()))
+        .map_err(|error| refuse(error.to_string()))?;
+
+    let header = &review.request.request.header;
+    if review.kind != REVIEW_KIND || review.api_version != REVIEW_API_VERSION {
+        let (kind, version) = (Quoted(&review.kind), Quoted(&review.api_version));
+        Err(refuse(format!("expected the kind {REVIEW_KIND} of {REVIEW_API_VERSION}, found {kind} of {version}")))
+    } else if header.uid.is_empty() {
+        Err(refuse("request.uid is missing".into()))
+    } else if header.kind.kind.is_empty() || header.operation.is_empty() {
+        Err(refuse("request.kind or request.operation is missing".into()))
+    } else {
+        Ok(review.request.request)
+    }
+}
+
+struct ReviewReader<'a> {
+    api_version: Text<'a>,
+    kind: Text<'a>,
+    request: RequestReader<'a>,
+}
+
+impl<'a> FieldReader<'a> for ReviewReader<'a> {
+    fn read_field<A: MapAccess<'a>>(&mut self, name: &str, map: &mut A) -> Result<(), A::Error> {
+        match name {
+            "apiVersion" => self.api_version = map.next_value()?,
+            "kind" => self.kind = map.next_value()?,
+            "request" => {
+                // Of two fields with one name the last counts, whole.
+                self.request.request = AdmissionRequest::default();
+                map.next_value_seed(ReadFields(&mut self.request))?;
+            }
+            _ => _ = map.next_value::<IgnoredAny>()?,
+        }
+        Ok(())
+    }
+}
+
+struct RequestReader<'a> {
+    choice: ViewChoice,
+    request: AdmissionRequest<'a>,
+}
+
+impl<'a> FieldReader<'a> for RequestReader<'a> {
+    fn read_field<A: MapAccess<'a>>(&mut self, name: &str, map: &mut A) -> Result<(), A::Error> {
+        let AdmissionRequest { header, object, old_object } = &mut self.request;
+        let view = |header: &RequestHeader| match self.choice {
+            ViewChoice::ByHeader(endpoint) => header.view(endpoint),
+            ViewChoice::Fixed(view) => view,
+        };
+        match name {
+            "uid" => header.uid = map.next_value()?,
+            "kind" => header.kind = map.next_value()?,
+            "subResource" => header.sub_resource = map.next_value()?,
+            "namespace" => header.namespace = map.next_value()?,
+            "operation" => header.operation = map.next_value()?,
+            "userInfo" => header.user_info = map.next_value()?,
+            "dryRun" => header.dry_run = map.next_value()?,
+            "object" => object.read(view(header), map)?,
+            "oldObject" => old_object.read(view(header).of_old_object(), map)?,
+            _ => _ = map.next_value::<IgnoredAny>()?,
+        }
+        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
-use super::request::{API_VERSION, KIND};
+use super::request::{REVIEW_API_VERSION, REVIEW_KIND};
 use crate::rules::{Action, Verdict};
 
 /// What is done with a verdict.
@@ -104,7 +104,7 @@ impl<'a> AdmissionResponse<'a> {
     }
 
     pub fn to_json(&self) -> Vec<u8> {
-        to_json(&ResponseReview { api_version: API_VERSION, kind: KIND, response: self })
+        to_json(&ResponseReview { api_version: REVIEW_API_VERSION, kind: REVIEW_KIND, response: self })
     }
 }
 

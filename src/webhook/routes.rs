@@ -14,7 +14,7 @@ use strum::VariantArray;
 use tokio::runtime::Handle;
 use tokio::task::block_in_place;
 
-use super::admit::Admission;
+use super::admit::{Admission, admit};
 use super::body::Refusal;
 use super::endpoint::Endpoint;
 use super::metrics::ReviewOutcome;
@@ -72,8 +72,8 @@ async fn read_and_admit(webhook: &Webhook, endpoint: Endpoint, body: Body) -> Re
     check_caches(webhook)?;
     let malformed = |cause| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {cause}"));
     let text = str::from_utf8(&body.bytes).map_err(|error| malformed(error.to_string()))?;
-    let admit = webhook.admit(endpoint, text);
-    let admission = if body.is_huge() { block_in_place(|| Handle::current().block_on(admit)) } else { admit.await };
+    let answer = admit(webhook, endpoint, text);
+    let admission = if body.is_huge() { block_in_place(|| Handle::current().block_on(answer)) } else { answer.await };
     admission.map_err(|Malformed(cause)| malformed(cause))
 }
 

@@ -98,7 +98,7 @@ pub fn policies() -> impl Strategy<Value = Policy> {
                 "allowUnrequested": share.then(|| json!([{"containers": ["sha*"]}])),
                 "allowDriverLibraries": libraries.then(|| json!([{"containers": ["logs"]}])),
             });
-            Policy::from_object(&policy("generated", &spec)).unwrap()
+            Policy::from_object(&policy("generated", &spec), &gpuveil::CHECK_IDS).unwrap()
         },
     )
 }

@@ -58,7 +58,7 @@ proptest! {
         }});
         let leave = has_leave.then(|| json!([{"containers": ["c3"]}]));
         let spec = json!({"actions": {"invalid-request": action}, "allowUnrequested": leave});
-        let policy = Policy::from_object(&policy("generated", &spec)).unwrap();
+        let policy = Policy::from_object(&policy("generated", &spec), &gpuveil::CHECK_IDS).unwrap();
 
         let is_ordinary = |one: &Request| one.limit.value <= 1 << 40 && one.request.is_none();
         let are_all_ordinary = requests.iter().all(is_ordinary);

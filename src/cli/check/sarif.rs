@@ -1,19 +1,16 @@
 //! `-o sarif`: SARIF 2.1.0. Routine changes are left out, since each result becomes an alert.
 
-use std::collections::BTreeSet;
-
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::manifest::{CheckReport, FileDiagnostic};
-use crate::rules::Action;
+use crate::rules::{Action, all_rules};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn log(report: &CheckReport) -> Value {
-    let rules: BTreeSet<_> = report.problems().map(|(_, located)| located.finding.rule).collect();
-    let rules: Vec<_> =
-        rules.into_iter().map(|rule| json!({"id": rule, "shortDescription": {"text": rule.summary()}})).collect();
+    let used = all_rules().filter(|rule| report.problems().any(|(_, located)| located.finding.rule == *rule));
+    let rules: Vec<_> = used.map(|rule| json!({"id": rule, "shortDescription": {"text": rule.summary}})).collect();
     let results = report.problems().map(|(result, located)| {
         json!({
             "ruleId": located.finding.rule,

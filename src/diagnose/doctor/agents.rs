@@ -6,18 +6,18 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::context::DoctorContext;
+use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
 use crate::diagnose::fit::Fit;
 use crate::diagnose::owner::Workload;
 use crate::diagnose::registration::EffectiveMode;
-use crate::diagnose::report::Fault;
 use crate::diagnose::scheduling::Amounts;
 use crate::diagnose::stack::{Component, Part};
 use crate::diagnose::taints::{Purpose, toleration_for};
 use crate::gpu::{Facts, Input, Node};
-use crate::k8s::{Pod, Taint};
+use crate::k8s::{Pod, Taint, WorkloadKind};
 use crate::policy::Policy;
-use crate::rules::{Action, Finding, Rule};
+use crate::rules::{Action, Finding, hide_gpus};
 
 pub struct Agent {
     pub workload: Workload,
@@ -28,7 +28,7 @@ pub struct Agent {
 
 impl Agent {
     pub fn recognize(mut daemon_set: Value) -> Option<Self> {
-        let template = daemon_set.pointer_mut("/spec/template")?.take();
+        let template = daemon_set.pointer_mut(WorkloadKind::DaemonSet.template_pointer())?.take();
         let [namespace, name] = ["namespace", "name"].map(|field| daemon_set["metadata"][field].as_str());
         let pod = Pod::deserialize(&template).ok()?;
         let (component, runtime_class) = (Component::of(&pod.spec)?, pod.spec.runtime_class_name.to_string());
@@ -41,7 +41,7 @@ pub fn check(context: &DoctorContext, agents: &[Agent], report: &mut DoctorRepor
     let pods: Vec<_> = agents.iter().map(|agent| Pod::deserialize(&agent.template).unwrap_or_default()).collect();
     let (snapshot, no_demand) = (context.snapshot, Amounts::new());
     let facts = snapshot.facts(Facts::NONE.answers);
-    let questions: Vec<_> = pods.iter().map(|pod| Input::template(pod, "DaemonSet")).collect();
+    let questions: Vec<_> = pods.iter().map(|pod| Input::template(pod, WorkloadKind::DaemonSet)).collect();
     let fits: Vec<_> = questions.iter().map(|input| Fit::new(input, &no_demand, context.policy(), facts)).collect();
 
     for ((agent, input), fit) in agents.iter().zip(&questions).zip(&fits) {
@@ -60,7 +60,7 @@ pub fn check(context: &DoctorContext, agents: &[Agent], report: &mut DoctorRepor
             let cause =
                 format!("The {} does not tolerate {taint}, so it cannot start on its GPU nodes.", agent.workload);
             let fix = format!("Give it the toleration {}, through its chart or operator.", toleration_for(taint));
-            Fault::on_nodes("stack-not-tolerating", &nodes, &cause, fix)
+            Fault::on_nodes(FaultId::StackNotTolerating, &nodes, &cause, fix)
         }));
         report.faults.extend(enforced(context, agent, input));
     }
@@ -80,7 +80,7 @@ fn enforced(context: &DoctorContext, agent: &Agent, input: &Input) -> Option<Fau
     let namespace_info = Some(context.snapshot.namespace_info(&agent.workload.namespace))
         .filter(|one| one.mode == EffectiveMode::Enforce)?;
     let verdict = context.snapshot.verdict(input, namespace_info, Facts::NONE.answers);
-    let hides = |finding: &Finding| finding.rule == Rule::HideGpus && finding.action == Action::Change;
+    let hides = |finding: &Finding| finding.rule == hide_gpus::RULE && finding.action == Action::Change;
     let effect = if !verdict.allowed() {
         "its new pods are denied"
     } else if verdict.findings.iter().any(hides) && agent.component.part != Part::NodeDiscovery {
@@ -89,7 +89,7 @@ fn enforced(context: &DoctorContext, agent: &Agent, input: &Input) -> Option<Fau
         return None;
     };
     Some(Fault::new(
-        "stack-enforced",
+        FaultId::StackEnforced,
         format!("The {} is part of the GPU stack and is in an enforcing namespace, so {effect}.", agent.workload),
         format!(
             "Add {} to the chart's excludeNamespaces, or list its containers in the policy's allowUnrequested.",

@@ -1,5 +1,7 @@
 //! What all of `doctor`'s checks look at.
 
+use std::collections::HashSet;
+
 use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::gpu::Node;
 use crate::policy::Policy;
@@ -16,10 +18,11 @@ impl<'a> DoctorContext<'a> {
     pub fn new(snapshot: &'a ClusterSnapshot, namespace: Option<&str>) -> Self {
         let first = snapshot.selected_namespace_info(namespace);
         let mut policies = vec![(first.policy_name.as_str(), &*first.policy)];
+        let mut names = HashSet::from([policies[0].0]);
         for (_, namespace_info) in
-            snapshot.namespace_infos().filter(|(_, namespace_info)| namespace_info.policy_trouble.is_none())
+            snapshot.namespace_infos().filter(|(_, namespace_info)| namespace_info.policy_unavailable.is_none())
         {
-            if !policies.iter().any(|(name, _)| *name == namespace_info.policy_name) {
+            if names.insert(namespace_info.policy_name.as_str()) {
                 policies.push((&namespace_info.policy_name, &namespace_info.policy));
             }
         }

@@ -7,11 +7,11 @@ use k8s_openapi::api::discovery::v1::EndpointSlice;
 use serde_json::Value;
 use time::OffsetDateTime;
 
+use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
 use super::test_pod;
 use crate::diagnose::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
 use crate::diagnose::registration::Registration;
-use crate::diagnose::report::Fault;
 use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::policy::REGISTRATION;
 use crate::text::counted;
@@ -35,7 +35,7 @@ pub async fn check(
 
     for kind in &registration.missing {
         let cause = format!("The {kind} {REGISTRATION} does not exist, so only half of gpuveil is called.");
-        report.faults.push(Fault::new("half-installed", cause, REINSTALL));
+        report.faults.push(Fault::new(FaultId::HalfInstalled, cause, REINSTALL));
     }
     for (namespace, name) in services {
         if endpoints(reader, namespace, name, &look_at_server, report).await.unless_forbidden()?.is_none() {
@@ -58,7 +58,7 @@ async fn endpoints(
     let title = format!("The Service {namespace}/{name}");
     let Some(service) = reader.get::<Service>(&Collection::of::<Service>(Some(namespace)), name).await? else {
         report.faults.push(Fault::new(
-            "no-endpoints",
+            FaultId::NoEndpoints,
             format!("{title}, which the webhooks call, does not exist."),
             REINSTALL,
         ));
@@ -75,7 +75,7 @@ async fn endpoints(
     match endpoints.filter(|endpoint| endpoint["conditions"]["ready"] != false).count() {
         0 => {
             let cause = format!("{title} has no ready endpoint, so enforcing namespaces refuse new pods.");
-            report.faults.push(Fault::new("no-endpoints", cause, fix));
+            report.faults.push(Fault::new(FaultId::NoEndpoints, cause, fix));
         }
         ready => report.notes.push(format!("{title} has {}.", counted(ready as u64, "ready endpoint"))),
     }
@@ -87,7 +87,7 @@ fn bundles(registration: &Registration, fix: &str, report: &mut DoctorReport) {
     let mut broken: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     let mut expiries = Vec::new();
     for webhook in &registration.webhooks {
-        let bundle = webhook.client_config.ca_bundle.as_ref().map_or(&[][..], |bundle| &bundle.0);
+        let bundle = webhook.ca_bundle();
         let certificates = Certificate::all_in(bundle);
         let last = certificates.iter().filter(|one| one.is_valid_at(now)).map(|valid| valid.not_after).max();
         let state = match last {
@@ -106,6 +106,6 @@ fn bundles(registration: &Registration, fix: &str, report: &mut DoctorReport) {
     }
     report.faults.extend(broken.into_iter().map(|(state, webhooks)| {
         let cause = format!("The caBundle {state}, so the API server does not trust gpuveil.");
-        Fault::new("bad-ca-bundle", cause, fix).about("Webhook", &webhooks)
+        Fault::new(FaultId::BadCaBundle, cause, fix).about("Webhook", &webhooks)
     }));
 }

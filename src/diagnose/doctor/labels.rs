@@ -4,47 +4,47 @@ use std::collections::BTreeMap;
 
 use strum::VariantNames;
 
+use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
 use crate::diagnose::registration::EffectiveMode;
-use crate::diagnose::report::Fault;
 use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::policy::{Assignment, MODE_LABEL, Mode, POLICY_LABEL};
 use crate::text::Quoted;
 
 pub fn check(snapshot: &ClusterSnapshot, report: &mut DoctorReport) {
     // By id, what is wrong, and the fix.
-    let mut found: BTreeMap<(&str, String, String), Vec<&str>> = BTreeMap::new();
+    let mut found: BTreeMap<(FaultId, String, String), Vec<&str>> = BTreeMap::new();
     for (namespace, namespace_info) in snapshot.namespace_infos() {
         let mut add = |id, cause: String, fix: &str| found.entry((id, cause, fix.into())).or_default().push(namespace);
         let mode = Assignment::from_labels(&namespace_info.labels).mode;
         for (key, value) in namespace_info.labels.iter().filter(|(key, _)| key.starts_with("gpuveil.io/")) {
             if key == MODE_LABEL && mode.is_none() {
                 let cause = format!("The label {key} has the value {}, which counts as no label.", Quoted(value));
-                add("bad-label", cause, &format!("Set it to one of {}.", Mode::VARIANTS.join(", ")));
+                add(FaultId::BadLabel, cause, &format!("Set it to one of {}.", Mode::VARIANTS.join(", ")));
             } else if key != MODE_LABEL && key != POLICY_LABEL {
                 let fix = format!("The labels are {MODE_LABEL} and {POLICY_LABEL}.");
-                add("bad-label", format!("The label {} means nothing to gpuveil.", Quoted(key)), &fix);
+                add(FaultId::BadLabel, format!("The label {} means nothing to gpuveil.", Quoted(key)), &fix);
             }
         }
         let is_opted_in = matches!(mode, Some(Mode::Audit | Mode::Enforce));
         match namespace_info.mode {
             EffectiveMode::Excluded if is_opted_in => add(
-                "label-without-effect",
+                FaultId::LabelWithoutEffect,
                 format!("The label {MODE_LABEL} has no effect in a namespace that the install excludes."),
                 "Remove the label, or take the namespace out of the chart's excludeNamespaces.",
             ),
             EffectiveMode::NotInstalled if is_opted_in => add(
-                "label-without-effect",
+                FaultId::LabelWithoutEffect,
                 format!("The label {MODE_LABEL} has no effect, because gpuveil is not installed."),
                 "Install the chart, or remove the label.",
             ),
             _ => {}
         }
-        if let Some(trouble) = namespace_info.policy_trouble {
+        if let Some(state) = namespace_info.policy_unavailable {
             let name = Quoted(&namespace_info.policy_name);
             add(
-                "policy-unavailable",
-                format!("The GpuPolicy {name} {trouble}, so under enforce every new pod is denied."),
+                FaultId::PolicyUnavailable,
+                format!("The GpuPolicy {name} {state}, so under enforce every new pod is denied."),
                 &format!("Apply a valid policy of that name, or change the label {POLICY_LABEL}."),
             );
         }
@@ -55,7 +55,7 @@ pub fn check(snapshot: &ClusterSnapshot, report: &mut DoctorReport) {
     for (name, policy) in snapshot.policies.iter().flatten() {
         report.faults.extend(policy.as_ref().err().map(|fault| {
             let cause = format!("The GpuPolicy {} is invalid: {fault}.", Quoted(name));
-            Fault::new("invalid-policy", cause, format!("Correct it: kubectl edit gpupolicy {name}"))
+            Fault::new(FaultId::InvalidPolicy, cause, format!("Correct it: kubectl edit gpupolicy {name}"))
         }));
     }
 }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod context;
+mod fault;
 mod install;
 mod labels;
 mod nodes;

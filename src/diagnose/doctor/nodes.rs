@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::DoctorContext;
+use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
 use crate::diagnose::inventory;
-use crate::diagnose::report::Fault;
 use crate::diagnose::taints::Purpose;
 use crate::gpu::Node;
 use crate::k8s::Taint;
@@ -29,7 +29,7 @@ pub fn check_taints(context: &DoctorContext, report: &mut DoctorReport) {
             let cause =
                 format!("The policy lacks the taint {taint} of GPU nodes, so GPU pods get no toleration for it.");
             let fix = "Apply the policy from: gpuveil doctor --suggest";
-            report.faults.push(Fault::on_nodes("unlisted-taint", &found.nodes, &cause, fix));
+            report.faults.push(Fault::on_nodes(FaultId::UnlistedTaint, &found.nodes, &cause, fix));
         } else {
             report.notes.push(found.note());
         }
@@ -95,7 +95,7 @@ fn untainted(context: &DoctorContext) -> Option<Fault> {
         context.policy().taints.iter().find(|taint| taint.vendor.is_none_or(|vendor| vendors.contains(&vendor)));
     let taint = suitable.map_or("gpu=true:NoSchedule".into(), |taint| taint.as_taint().to_string());
     Some(Fault::on_nodes(
-        "untainted-gpu-node",
+        FaultId::UntaintedGpuNode,
         &nodes,
         "GPU nodes have no taint, so pods that would fit the nodes without a GPU can fill them.",
         format!(
@@ -121,6 +121,6 @@ pub fn check_cards(context: &DoctorContext, report: &mut DoctorReport) {
             fix = format!("If {names} is the GPU, list it in the policy's extraResources. Otherwise: {fix}");
         }
         let cause = format!("The label {} shows an NVIDIA card, but no GPU is advertised.", label.unwrap_or_default());
-        report.faults.push(Fault::on_nodes("gpu-not-advertised", &nodes, &cause, fix));
+        report.faults.push(Fault::on_nodes(FaultId::GpuNotAdvertised, &nodes, &cause, fix));
     }
 }

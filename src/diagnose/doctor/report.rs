@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use super::fault::Fault;
 use super::pools::Pool;
-use crate::diagnose::report::{Fault, Gaps};
+use crate::diagnose::report::Gaps;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]

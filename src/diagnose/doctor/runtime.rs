@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use super::agents::Agent;
 use super::context::DoctorContext;
+use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
 use crate::diagnose::inventory;
-use crate::diagnose::report::Fault;
 use crate::diagnose::stack::Part;
 use crate::gpu::{Node, is_nvidia_handler, placement};
 use crate::policy::{Policy, Vendor};
@@ -34,7 +34,7 @@ pub fn check(context: &DoctorContext, agents: &[Agent], report: &mut DoctorRepor
             continue;
         };
         report.faults.push(Fault::new(
-            "missing-runtime-class",
+            FaultId::MissingRuntimeClass,
             format!("The RuntimeClass {} does not exist, so {consequence}.", Quoted(name)),
             "Create it, with NVIDIA's handler. If your nodes need none, set runtimeClassName to \"\" where it is named.",
         ));
@@ -44,7 +44,7 @@ pub fn check(context: &DoctorContext, agents: &[Agent], report: &mut DoctorRepor
         let nodes = nodes_without_handler(context, name);
         if !nodes.is_empty() {
             report.faults.push(Fault::on_nodes(
-                "missing-handler",
+                FaultId::MissingHandler,
                 &nodes,
                 &format!(
                     "The policy gives GPU pods the RuntimeClass {}, whose handler the node's runtime lacks.",

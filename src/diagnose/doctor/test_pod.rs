@@ -4,15 +4,15 @@ use k8s_openapi::api::core::v1 as api;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
 use crate::api_server::DryRun;
 use crate::diagnose::client::{ClusterReader, Collection, ReadError};
 use crate::diagnose::registration::EffectiveMode;
-use crate::diagnose::report::Fault;
 use crate::diagnose::snapshot::{ClusterSnapshot, NamespaceInfo};
 use crate::gpu::{Facts, Input};
 use crate::k8s::Pod;
-use crate::rules::Rule;
+use crate::rules::hide_gpus;
 
 /// A quota or another webhook may refuse the pod in one namespace and not in the next.
 const MOST_TRIES: usize = 5;
@@ -44,7 +44,7 @@ pub async fn check(
     let needs_hiding = |namespace_info: &NamespaceInfo, object: &Value| {
         let pod = Pod::deserialize(object).unwrap_or_default();
         let verdict = snapshot.verdict(&Input::running(&pod), namespace_info, Facts::NONE.answers);
-        verdict.findings.iter().any(|finding| finding.rule == Rule::HideGpus)
+        verdict.findings.iter().any(|finding| finding.rule == hide_gpus::RULE)
     };
     let in_mode = |mode| snapshot.namespace_infos().filter(move |(_, namespace_info)| namespace_info.mode == mode);
     let opted_in = in_mode(EffectiveMode::Enforce).chain(in_mode(EffectiveMode::Audit));
@@ -71,7 +71,7 @@ pub async fn check(
         };
         let title = format!("A dry-run pod in the namespace {namespace}");
         match failure {
-            Some(failure) => report.faults.push(Fault::new("dry-run-failed", format!("{title} {failure}"), fix)),
+            Some(failure) => report.faults.push(Fault::new(FaultId::DryRunFailed, format!("{title} {failure}"), fix)),
             None => report.notes.push(format!("{title} got the right answer from gpuveil.")),
         }
         return Ok(());

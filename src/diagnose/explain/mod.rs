@@ -1,10 +1,11 @@
 //! `explain`: what one pod holds and sees, and why it, or a workload's pods, do not run.
 
-mod causes;
+mod cause;
 mod context;
 mod events;
 mod node_groups;
 mod pod;
+mod wording;
 mod workload;
 
 use std::str::FromStr;
@@ -17,12 +18,12 @@ use serde_json::Value;
 
 use crate::diagnose::client::{Collection, ReadError};
 use crate::diagnose::command::{DiagnoseError, Options};
-use crate::diagnose::owner::Workload;
 use crate::diagnose::registration::EffectiveMode;
 use crate::diagnose::report::Gaps;
 use crate::diagnose::snapshot::ClusterSnapshot;
-use crate::k8s::names;
+use crate::k8s::{WorkloadKind, names};
 use crate::text::{Quoted, listed};
+pub use cause::Cause;
 use context::ExplainContext;
 pub use node_groups::{NodeGroup, Placement};
 pub use pod::PodExplanation;
@@ -43,19 +44,19 @@ pub struct Explanation {
 type Locate = fn(Option<&str>) -> Collection;
 
 /// Each kind, kubectl's short name for it, and where it is served.
-const KINDS: &[(&str, &str, Locate)] = &[
-    ("Pod", "po", Collection::of::<Pod>),
-    ("Deployment", "deploy", Collection::of::<Deployment>),
-    ("Job", "job", Collection::of::<Job>),
-    ("StatefulSet", "sts", Collection::of::<StatefulSet>),
-    ("DaemonSet", "ds", Collection::of::<DaemonSet>),
-    ("ReplicaSet", "rs", Collection::of::<ReplicaSet>),
+const KINDS: &[(WorkloadKind, &str, Locate)] = &[
+    (WorkloadKind::Pod, "po", Collection::of::<Pod>),
+    (WorkloadKind::Deployment, "deploy", Collection::of::<Deployment>),
+    (WorkloadKind::Job, "job", Collection::of::<Job>),
+    (WorkloadKind::StatefulSet, "sts", Collection::of::<StatefulSet>),
+    (WorkloadKind::DaemonSet, "ds", Collection::of::<DaemonSet>),
+    (WorkloadKind::ReplicaSet, "rs", Collection::of::<ReplicaSet>),
 ];
 
 /// `NAME` or `KIND/NAME`, as kubectl spells them.
 #[derive(Clone)]
 pub struct ObjectName {
-    kind: &'static str,
+    kind: WorkloadKind,
     locate: Locate,
     name: String,
 }
@@ -66,10 +67,11 @@ impl FromStr for ObjectName {
     fn from_str(text: &str) -> Result<Self, DiagnoseError> {
         let (written, name) = text.split_once('/').unwrap_or(("pod", text));
         let word = written.split('.').next().unwrap_or_default().to_lowercase();
-        let is_meant = |kind: &str| [&word, word.trim_end_matches('s')].contains(&&*kind.to_lowercase());
+        let is_meant =
+            |kind: &WorkloadKind| [&word, word.trim_end_matches('s')].contains(&&*kind.name().to_lowercase());
         let &(kind, _, locate) =
             KINDS.iter().find(|(kind, short, _)| is_meant(kind) || word == *short).ok_or_else(|| {
-                let known = listed(KINDS.iter().map(|(kind, ..)| kind.to_lowercase()), KINDS.len());
+                let known = listed(KINDS.iter().map(|(kind, ..)| kind.name().to_lowercase()), KINDS.len());
                 DiagnoseError::NoAnswer(format!("cannot explain a {}; the kinds are {known}", Quoted(written)))
             })?;
         Ok(Self { kind, locate, name: name.to_owned() })
@@ -83,10 +85,9 @@ pub async fn run_explain(options: &Options, object_name: &ObjectName) -> Result<
     let mut context = ExplainContext { reader: &options.reader, snapshot: &snapshot, namespace, gaps: snapshot.gaps() };
 
     let (workload, pod) = match object_name.kind {
-        "Pod" => (None, Some(object.clone())),
+        WorkloadKind::Pod => (None, Some(object.clone())),
         kind => {
-            let (workload, pod) =
-                workload::explain(&mut context, Workload::new(namespace, kind, &object_name.name), &object).await?;
+            let (workload, pod) = workload::explain(&mut context, kind, &object_name.name, &object).await?;
             (Some(workload), pod)
         }
     };
@@ -108,7 +109,7 @@ async fn find(options: &Options, ObjectName { kind, locate, name }: &ObjectName)
         Some(_) => reader.get(&locate(namespace), name).await.map(Vec::from_iter),
         None => reader.all(&locate(None).with_fields(format!("metadata.name={name}"))).await,
     };
-    let (mut found, noun, name) = (found?, kind.to_lowercase(), Quoted(name));
+    let (mut found, noun, name) = (found?, kind.name().to_lowercase(), Quoted(name));
     if found.len() > 1 {
         let namespaces = listed(found.iter().filter_map(|object| object["metadata"]["namespace"].as_str()), 3);
         return Err(DiagnoseError::NoAnswer(format!("there is a {noun} {name} in {namespaces}. Choose one with -n")));

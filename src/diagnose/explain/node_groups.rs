@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::causes;
+use super::cause::Cause;
 use super::context::ExplainContext;
+use super::wording;
 use crate::diagnose::client::{ReadError, UnlessForbidden};
 use crate::diagnose::fit::{Fit, Obstacle};
-use crate::diagnose::report::Problem;
 use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::usage::{Holder, Usage};
 use crate::gpu::{Node, is_gpu_resource};
@@ -30,7 +30,7 @@ pub struct Placement {
 pub struct NodeGroup {
     pub nodes: Vec<String>,
     /// Empty if it fits there.
-    pub causes: Vec<Problem>,
+    pub causes: Vec<Cause>,
     /// The pods that hold the GPUs which it waits for, the largest first.
     pub holders: Vec<Holder>,
 }
@@ -76,7 +76,7 @@ pub async fn explain(
     groups.sort_by_key(|(obstacles, _)| (obstacles.iter().any(Obstacle::is_wrong_kind_of_node), obstacles.len()));
     let groups = groups.into_iter().map(|(obstacles, nodes)| NodeGroup {
         nodes: nodes.iter().map(|node| node.name().to_owned()).collect(),
-        causes: obstacles.iter().map(|obstacle| causes::of_obstacle(obstacle, fit, namespace_info)).collect(),
+        causes: obstacles.iter().map(|obstacle| wording::of_obstacle(obstacle, fit, namespace_info)).collect(),
         holders: holders(&obstacles, &nodes, &usage),
     });
     let fits = Some(is_schedulable).filter(|fits| !fits || not_checked.is_empty());

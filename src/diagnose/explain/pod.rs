@@ -3,18 +3,17 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::cause::Cause;
 use super::context::{ExplainContext, condition, view};
 use super::node_groups::Placement;
-use super::{causes, events, node_groups};
+use super::{events, node_groups, wording};
 use crate::diagnose::command::DiagnoseError;
 use crate::diagnose::fit::Fit;
 use crate::diagnose::references::{Case, References};
-use crate::diagnose::report::Problem;
 use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::stored_pod::StoredPod;
 use crate::diagnose::visibility::{ContainerVisibility, PodLocation};
-use crate::policy::Check;
-use crate::rules::{Finding, Rule, recorded_changes};
+use crate::rules::{Finding, Rule, recorded_changes, toleration_mismatch, unschedulable};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,7 +30,7 @@ pub struct PodExplanation {
     /// What `enforce` would say to it now.
     pub findings: Vec<Finding>,
     /// What holds it back on any node.
-    pub causes: Vec<Problem>,
+    pub causes: Vec<Cause>,
     /// The last word of the scheduler, or of the kubelet that cannot start it.
     pub reported: Option<String>,
     pub placement: Option<Placement>,
@@ -85,18 +84,18 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
 
     let demand = scheduling.requests();
     let fit = Fit::new(&case.input, &demand, &namespace_info.policy, snapshot.facts(references.answers(&case)));
-    explanation.causes.extend(causes::gates(&scheduling));
-    explanation.causes.extend(causes::missing_class(snapshot, &pod.spec));
+    explanation.causes.extend(wording::gates(&scheduling));
+    explanation.causes.extend(wording::missing_class(snapshot, &pod.spec));
     if node_name.is_some() {
         let obstacle = node.and_then(|node| fit.missing_handler(node));
-        explanation.causes.extend(obstacle.map(|obstacle| causes::of_obstacle(&obstacle, &fit, namespace_info)));
+        explanation.causes.extend(obstacle.map(|obstacle| wording::of_obstacle(&obstacle, &fit, namespace_info)));
         explanation.reported = events::last_warning(context, object, |reason| reason != "FailedScheduling").await?;
     } else {
         explanation.reported = condition(object, "PodScheduled")["message"].as_str().map(str::to_owned);
-        explanation.causes.extend(causes::unadvertised(snapshot, fit.needs(), &namespace_info.policy));
+        explanation.causes.extend(wording::unadvertised(snapshot, fit.needs(), &namespace_info.policy));
         explanation.placement = node_groups::explain(context, &fit, &pod.spec, &scheduling).await?;
         // The placement says the same, node by node.
-        let is_repeated = |rule| matches!(rule, Rule::Check(Check::Unschedulable | Check::TolerationMismatch));
+        let is_repeated = |rule| [unschedulable::CHECK.rule, toleration_mismatch::CHECK.rule].contains(&rule);
         explanation.findings.retain(|finding| !is_repeated(finding.rule));
     }
     Ok(explanation)

@@ -6,17 +6,17 @@ use kube::core::Selector;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::cause::{Cause, CauseId};
 use super::context::{ExplainContext, condition, view};
-use super::{causes, events};
+use super::{events, wording};
 use crate::diagnose::client::Collection;
 use crate::diagnose::command::DiagnoseError;
 use crate::diagnose::owner::Workload;
 use crate::diagnose::references::{Case, References};
 use crate::diagnose::registration::EffectiveMode;
-use crate::diagnose::report::Problem;
 use crate::diagnose::stored_pod::StoredPod;
 use crate::gpu::Input;
-use crate::k8s::Pod;
+use crate::k8s::{Pod, WorkloadKind};
 use crate::rules::{Action, Finding};
 
 #[derive(Serialize)]
@@ -29,7 +29,7 @@ pub struct WorkloadExplanation {
     pub wanted: u64,
     /// What its new pods meet here.
     pub denials: Vec<Finding>,
-    pub causes: Vec<Problem>,
+    pub causes: Vec<Cause>,
     /// The refusal that its controller got, unless that is one of the denials.
     pub reported: Option<String>,
 }
@@ -37,12 +37,14 @@ pub struct WorkloadExplanation {
 /// Also gives the pod that has most to tell.
 pub async fn explain(
     context: &mut ExplainContext<'_>,
-    workload: Workload,
+    kind: WorkloadKind,
+    name: &str,
     object: &Value,
 ) -> Result<(WorkloadExplanation, Option<Value>), DiagnoseError> {
     let (snapshot, namespace) = (context.snapshot, context.namespace);
-    let template: Pod = view(&object["spec"]["template"])?;
-    let case = Case { namespace, input: Input::template(&template, &workload.kind), location: None };
+    let workload = Workload::new(namespace, kind.name(), name);
+    let template: Pod = view(object.pointer(kind.template_pointer()).unwrap_or(&Value::Null))?;
+    let case = Case { namespace, input: Input::template(&template, kind), location: None };
     let mut denials = Vec::new();
     if snapshot.namespace_info(namespace).mode == EffectiveMode::Enforce {
         let mut references = References::default();
@@ -51,9 +53,9 @@ pub async fn explain(
             .extend(references.verdict(snapshot, &case).findings.into_iter().filter(|one| one.action == Action::Deny));
     }
 
-    let idle = idleness(&workload.kind, object);
-    let wanted = if idle.is_some() { 0 } else { wanted(&workload.kind, object) };
-    let causes = idle.into_iter().chain(causes::missing_class(snapshot, &template.spec)).collect();
+    let idle = idleness(kind, object);
+    let wanted = if idle.is_some() { 0 } else { wanted(kind, object) };
+    let causes = idle.into_iter().chain(wording::missing_class(snapshot, &template.spec)).collect();
     let mut this = WorkloadExplanation { workload, pods: 0, pending: 0, wanted, denials, causes, reported: None };
     let pod = this.count_pods(context, object).await?;
 
@@ -100,11 +102,11 @@ impl WorkloadExplanation {
     }
 }
 
-fn wanted(kind: &str, object: &Value) -> u64 {
+fn wanted(kind: WorkloadKind, object: &Value) -> u64 {
     let number = |pointer| object.pointer(pointer).and_then(Value::as_u64);
     match kind {
-        "DaemonSet" => number("/status/desiredNumberScheduled").unwrap_or(0),
-        "Job" => {
+        WorkloadKind::DaemonSet => number("/status/desiredNumberScheduled").unwrap_or(0),
+        WorkloadKind::Job => {
             let done = number("/status/succeeded").unwrap_or(0);
             let left = number("/spec/completions").map_or(u64::MAX, |all| all.saturating_sub(done));
             number("/spec/parallelism").unwrap_or(1).min(left)
@@ -114,24 +116,28 @@ fn wanted(kind: &str, object: &Value) -> u64 {
 }
 
 /// Why it wants no pods.
-fn idleness(kind: &str, object: &Value) -> Option<Problem> {
+fn idleness(kind: WorkloadKind, object: &Value) -> Option<Cause> {
     let is = |name| condition(object, name)["status"] == "True";
     Some(if is("Complete") {
-        Problem::new("finished", "It has completed.", "")
+        Cause::new(CauseId::Finished, "It has completed.", "")
     } else if is("Failed") {
         let reason = condition(object, "Failed")["message"].as_str().unwrap_or_default();
-        Problem::new("finished", format!("It has failed: {reason}"), "Create it again.")
+        Cause::new(CauseId::Finished, format!("It has failed: {reason}"), "Create it again.")
     } else if object["spec"]["suspend"] == true {
-        Problem::new("suspended", "It is suspended.", "Set spec.suspend to false, unless a queue such as Kueue will.")
+        Cause::new(
+            CauseId::Suspended,
+            "It is suspended.",
+            "Set spec.suspend to false, unless a queue such as Kueue will.",
+        )
     } else if wanted(kind, object) > 0 {
         return None;
-    } else if kind == "DaemonSet" {
-        Problem::new(
-            "no-nodes",
+    } else if kind == WorkloadKind::DaemonSet {
+        Cause::new(
+            CauseId::NoNodes,
             "No node suits its selector and tolerations.",
             "Compare them with the nodes: gpuveil doctor",
         )
     } else {
-        Problem::new("scaled-to-zero", "It is scaled to zero.", "Scale it up.")
+        Cause::new(CauseId::ScaledToZero, "It is scaled to zero.", "Scale it up.")
     })
 }

@@ -2,6 +2,8 @@
 
 mod exclusion;
 mod locations;
+mod report;
+mod rule_counts;
 mod tally;
 
 use k8s_openapi::api::core::v1::Pod;
@@ -14,8 +16,9 @@ use crate::diagnose::stored_pod::StoredPod;
 use crate::gpu::Node;
 pub use exclusion::Exclusion;
 use locations::PodLocator;
+pub use report::{ExposedWorkload, NamespaceSummary, ScanReport};
+pub use rule_counts::RuleCounts;
 use tally::Tally;
-pub use tally::{ExposedWorkload, NamespaceSummary, ScanReport};
 
 pub async fn run_scan(options: &Options) -> Result<ScanReport, DiagnoseError> {
     let (reader, namespace) = (&options.reader, options.namespace.as_deref());

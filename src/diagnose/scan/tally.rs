@@ -3,79 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 use super::exclusion;
 use super::exclusion::Exclusion;
+use super::report::{ContainerLeak, ExposedWorkload, NamespaceSummary, PlacedPod, ScanReport};
+use super::rule_counts::RuleCounts;
 use crate::diagnose::owner::Workload;
 use crate::diagnose::registration::EffectiveMode;
 use crate::diagnose::report::Gaps;
 use crate::diagnose::snapshot::NamespaceInfo;
 use crate::diagnose::stored_pod::StoredPod;
 use crate::diagnose::visibility::{ContainerVisibility, Leak, PodLocation, Route, Visibility};
-use crate::rules::{Action, Finding, Rule, Verdict};
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ScanReport {
-    /// Nothing for all.
-    pub namespace: Option<String>,
-    pub gpu_nodes: Option<usize>,
-    /// The worst first.
-    pub workloads: Vec<ExposedWorkload>,
-    pub set_apart: Vec<ExposedWorkload>,
-    pub namespaces: Vec<NamespaceSummary>,
-    pub not_seen: Gaps,
-}
-
-#[derive(Serialize)]
-pub struct ExposedWorkload {
-    #[serde(flatten)]
-    pub workload: Workload,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<Exclusion>,
-    pub pods: Vec<PlacedPod>,
-    /// The worst first.
-    pub leaks: Vec<ContainerLeak>,
-}
-
-#[derive(Serialize)]
-pub struct PlacedPod {
-    pub name: String,
-    pub node: String,
-}
-
-#[derive(Serialize)]
-pub struct ContainerLeak {
-    pub container: String,
-    #[serde(flatten)]
-    pub leak: Leak,
-    /// How many of the workload's pods have it.
-    pub pods: usize,
-}
-
-/// Each number counts pods that have not finished.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct NamespaceSummary {
-    pub name: String,
-    pub mode: EffectiveMode,
-    pub policy: String,
-    /// It is excluded, or would be by an install with the defaults, so `enforce` would do nothing.
-    #[serde(skip)]
-    pub is_out_of_reach: bool,
-    pub pods: u64,
-    pub on_gpu_nodes: u64,
-    pub leaking: u64,
-    pub would_change: u64,
-    pub would_deny: u64,
-    pub changes: BTreeMap<Rule, u64>,
-    pub denials: BTreeMap<Rule, u64>,
-    /// Leaking pods that `enforce` has not seen, and whose replacements it will correct.
-    pub need_restart: Vec<String>,
-    /// Those whose replacements it will deny.
-    pub need_fix_and_restart: Vec<String>,
-}
+use crate::rules::{Action, Finding, Verdict, hide_gpus, keep_allocation};
 
 #[derive(Default)]
 struct Gathered {
@@ -175,8 +113,8 @@ impl NamespaceSummary {
             leaking: 0,
             would_change: 0,
             would_deny: 0,
-            changes: BTreeMap::new(),
-            denials: BTreeMap::new(),
+            changes: RuleCounts::default(),
+            denials: RuleCounts::default(),
             need_restart: Vec::new(),
             need_fix_and_restart: Vec::new(),
         }
@@ -194,12 +132,12 @@ impl NamespaceSummary {
         };
         let findings = || verdict.findings.iter().filter(|finding| finding.action == action);
         *total += u64::from(findings().next().is_some());
-        findings().for_each(|finding| *by_rule.entry(finding.rule).or_default() += 1);
+        findings().for_each(|finding| by_rule.add(finding.rule));
     }
 
     fn count_leaking(&mut self, pod: &str, verdict: &Verdict) {
         self.leaking += 1;
-        let corrects_env = |finding: &Finding| matches!(finding.rule, Rule::HideGpus | Rule::KeepAllocation);
+        let corrects_env = |finding: &Finding| [hide_gpus::RULE, keep_allocation::RULE].contains(&finding.rule);
         match self.mode {
             EffectiveMode::Enforce if !verdict.allowed() => self.need_fix_and_restart.push(pod.to_owned()),
             EffectiveMode::Enforce if verdict.findings.iter().any(corrects_env) => {

@@ -8,6 +8,7 @@ mod variable;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+use strum::VariantArray;
 
 use crate::diagnose::inventory;
 use crate::gpu::{
@@ -213,10 +214,13 @@ impl LeakFinder<'_> {
         container: &ClassifiedContainer,
         vendors: &[Vendor],
     ) -> impl Iterator<Item = Leak> {
-        let is_read = |variable: &Variable| {
-            vendors.contains(&Vendor::Amd) || (*variable == Variable::Swarm && vendors.contains(&Vendor::Nvidia))
+        let is_read = |variable: &Variable| match variable {
+            // The first has a function of its own, and the second gives no device.
+            Variable::Nvidia | Variable::Cuda => false,
+            Variable::Amd => vendors.contains(&Vendor::Amd),
+            Variable::Swarm => vendors.contains(&Vendor::Amd) || vendors.contains(&Vendor::Nvidia),
         };
-        [Variable::Amd, Variable::Swarm].into_iter().filter(is_read).filter_map(|variable| {
+        Variable::VARIANTS.iter().copied().filter(is_read).filter_map(|variable| {
             let entry = variables::edit(self.pod, container, variable)?.overridden?;
             let (route, how) = describe(&variables::printable_name(entry), &Origin::of(entry));
             let cause = format!("{how}, which takes GPUs without a request");

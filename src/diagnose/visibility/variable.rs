@@ -1,8 +1,7 @@
 //! The NVIDIA_VISIBLE_DEVICES that a pod gives a container, worked out as the kubelet does it.
 
-use crate::gpu::{Answer, Devices, Facts, Lookup, LookupKind};
+use crate::gpu::{Answer, Devices, Facts, Lookup, LookupKind, env_from_objects};
 use crate::k8s::{Container, EnvEntry, Variable};
-use crate::rules::env_from_objects;
 
 /// A place that may set the variable.
 pub enum Origin<'a> {

@@ -1,12 +1,22 @@
 //! `note_blind_spot-gpu`: CUDA numbers a container's own GPUs from 0, and stops reading CUDA_VISIBLE_DEVICES at
 //! the first item that is none of them. If that is the first, the program finds no GPU while it holds one.
 
+use super::check::Check;
 use crate::gpu::{ClassifiedPod, Holding};
 use crate::k8s::Variable;
+use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
 use crate::text::{Quoted, counted};
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "blind-gpu", summary: "CUDA_VISIBLE_DEVICES hides a container's own GPUs" },
+    default_action: CheckAction::Warn,
+    find,
+};
+
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let matches = pod.holding(Holding::Nvidia).filter_map(|container| {
         // The last entry wins, and `keep-allocation` removes empty ones.
         let entry = container.spec.env.entries(Variable::Cuda).rfind(|entry| entry.literal() != Some(""))?;

@@ -5,13 +5,23 @@ use std::collections::{BTreeMap, HashMap};
 
 use json_patch::jsonptr::Token;
 
+use super::check::Check;
 use crate::gpu::{
     CDI_DEVICES, ClassifiedContainer, ClassifiedPod, FRACTION_ASSIGNMENT, Holding, KATA_GPU, KOORDINATOR_ASSIGNMENT,
     Operation, Recipients, annotations, fraction, is_nvidia_handler, names_koordinator,
 };
 use crate::k8s::Metadata;
+use crate::policy::CheckAction;
 use crate::rules::rule_match::{FOR_GPUDIRECT, RuleMatch, request_a_gpu};
+use crate::rules::verdict::Rule;
 use crate::text::Quoted;
+
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "device-annotation", summary: "An annotation takes GPUs without a request" },
+    default_action: CheckAction::Deny,
+    find,
+};
 
 /// After this many hits a further one names one container only, or the work would be annotations times containers.
 const FULLY_NAMED: usize = 16;

@@ -3,16 +3,26 @@
 
 use std::collections::HashMap;
 
+use super::check::Check;
 use crate::gpu::{
     ALL_GPU_DEVICE_CLASSES, Claim, ClassifiedContainer, ClassifiedPod, DEVICE_CLASS_PREFIX, Operation, ResourceKind,
 };
+use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
 use crate::text::Quoted;
+
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "device-claim", summary: "A DRA claim gives GPUs that others hold" },
+    default_action: CheckAction::Deny,
+    find,
+};
 
 const FIX: &str =
     "Claim GPUs of the class gpu.nvidia.com, without adminAccess. A node agent belongs in an excluded namespace.";
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let mut matches = wherever_it_runs(pod);
     matches.extend(rewritten_status(pod));
     matches

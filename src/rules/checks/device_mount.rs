@@ -1,14 +1,24 @@
 //! `device-mount`: NVIDIA's runtime can read GPU requests from mount points, which beat
 //! NVIDIA_VISIBLE_DEVICES. It asks for no separator after the folder's name, so neither do we.
 
+use super::check::Check;
 use crate::gpu::{ClassifiedPod, clean_path};
+use crate::policy::CheckAction;
 use crate::rules::rule_match::{RuleMatch, request_a_gpu};
+use crate::rules::verdict::Rule;
 use crate::text::Quoted;
+
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "device-mount", summary: "A mount takes GPUs without a request" },
+    default_action: CheckAction::Deny,
+    find,
+};
 
 const REQUEST_FOLDER: &str = "/var/run/nvidia-container-devices";
 const FIX: &str = concat!("Remove it from volumeMounts; to use a GPU, ", request_a_gpu!(), ".");
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+pub fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let mut matches = Vec::new();
     for container in pod.restricted() {
         let mut found = |index, cause: String| {

@@ -2,13 +2,22 @@
 //! restore the plugin's value. A prefix is glued to each key, so `NVIDIA_` could spell the name too.
 //! A fraction's reference to a ConfigMap is trusted only while no one but its binder has written the key.
 
-use crate::gpu::{ClassifiedPod, Devices, Holding, LookupKind};
+use super::check::Check;
+use crate::gpu::{ClassifiedPod, Devices, Holding, LookupKind, binder_references, whole_sources};
 use crate::k8s::Variable;
-use crate::rules::lookups::{binder_references, whole_sources};
+use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
 use crate::text::Quoted;
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "env-from-override", summary: "envFrom can override a GPU allocation" },
+    default_action: CheckAction::Deny,
+    find,
+};
+
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let variable = Variable::Nvidia;
     let mut matches = Vec::new();
     for container in pod.holding(Holding::Nvidia) {

@@ -2,10 +2,23 @@
 //! change them. A webhook that runs after our last call can add a container or a GPU, and an update
 //! can swap the image that an exemption named.
 
+use super::check::Check;
 use crate::gpu::{ClassifiedPod, EnvEdits, Operation, variables};
+use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule {
+        id: "exposed-container",
+        summary: "A container's GPU variables are wrong and can no longer be changed",
+    },
+    default_action: CheckAction::Deny,
+    find,
+};
+
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     if pod.input.makes_changes() {
         return Vec::new();
     }

@@ -1,12 +1,22 @@
 //! `incidental-toleration`: a stray toleration that the author may not have meant, or even written.
 //! Denying those would stop pods whose authors can do little about it.
 
+use super::check::Check;
 use super::gpu_tolerations;
 use super::gpu_tolerations::IncidentalCause;
 use crate::gpu::ClassifiedPod;
+use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
 
-pub fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "incidental-toleration", summary: "A pod without a GPU may land on a GPU node by accident" },
+    default_action: CheckAction::Warn,
+    find,
+};
+
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     gpu_tolerations::matches(pod, |taint, incidental_cause| {
         let fix = match incidental_cause? {
             IncidentalCause::Wildcard => {

@@ -2,14 +2,24 @@
 //! `nvidia.com/gpu: 1e19` as zero, for one. The container would run with its image's NVIDIA_VISIBLE_DEVICES=all.
 //! Such a number also upsets the scheduler's sums for its node, which then seems to have room for any request.
 
+use super::check::Check;
 use crate::gpu::{ClassifiedPod, Operation, RequestError, is_gpu_resource};
 use crate::k8s::{CountError, quantity};
+use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
 use crate::text::Quoted;
+
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "invalid-request", summary: "A GPU request has a quantity that Kubernetes cannot allocate" },
+    default_action: CheckAction::Deny,
+    find,
+};
 
 const ASK_FOR_A_COUNT: &str = "Request the whole number of GPUs that is needed, such as 1.";
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let matches = pod.containers.iter().filter_map(|container| {
         let (cause, fix) = container.failing_requests().find_map(|(name, error)| describe(name, error))?;
         Some(RuleMatch::on(container, "/resources", cause, fix))

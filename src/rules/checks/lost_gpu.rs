@@ -1,11 +1,21 @@
 //! `lost-gpu`: a container that holds no GPU seems to expect one. It may have worked through the very
 //! leak that we close, and its author should hear that from us and not from a slow job.
 
+use super::check::Check;
 use crate::gpu::{ClassifiedContainer, ClassifiedPod, ContainerRole, Holding, RequestError, ResourceKind};
+use crate::policy::CheckAction;
 use crate::rules::rule_match::{FOR_NODE_AGENTS, RuleMatch, request_a_gpu};
+use crate::rules::verdict::Rule;
 use crate::text::Quoted;
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "lost-gpu", summary: "A container seems to expect a GPU that it does not request" },
+    default_action: CheckAction::Warn,
+    find,
+};
+
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let holders = || pod.containers.iter().filter(|container| container.has_gpu());
     let is_requested_for_init = |container: &ClassifiedContainer| {
         container.role == ContainerRole::Init && container.holding != Holding::Unrequested

@@ -1,10 +1,20 @@
 //! `privileged-container`: the runtime gives a privileged container every device of its node,
 //! whatever its variables say. That matters only in a pod that can reach a GPU node.
 
+use super::check::Check;
 use crate::gpu::{ClassifiedContainer, ClassifiedPod, ContainerRole, Holding, Node, placement, selection};
+use crate::policy::CheckAction;
 use crate::rules::rule_match::{FOR_GPUDIRECT, FOR_NODE_AGENTS, RuleMatch};
+use crate::rules::verdict::Rule;
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "privileged-container", summary: "A privileged container can reach a GPU node" },
+    default_action: CheckAction::Deny,
+    find,
+};
+
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let matches = wherever_it_runs(pod);
     let Some(route) = matches.first().and_then(|_| route_to_gpu_node(pod)) else { return Vec::new() };
     matches.into_iter().map(|rule_match| rule_match.with_evidence([route])).collect()

@@ -3,12 +3,22 @@
 
 use std::cell::LazyCell;
 
+use super::check::Check;
 use crate::gpu::{ClassifiedPod, placement};
 use crate::k8s::{Taint, Toleration};
+use crate::policy::CheckAction;
 use crate::rules::rule_match::{MOST_CAUSES, RuleMatch};
+use crate::rules::verdict::Rule;
 use crate::text::Quoted;
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "toleration-mismatch", summary: "A toleration just misses the taint of a GPU node" },
+    default_action: CheckAction::Warn,
+    find,
+};
+
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let (spec, nodes, policy) = (pod.spec, pod.facts.nodes, pod.policy);
     // `team=a` is no mistake beside nodes of `team=b`, if some node has `team=a`. But where the policy
     // gives a taint no value, all values mean the same.

@@ -2,11 +2,21 @@
 //! scheduler would run with no allocation, and the image's NVIDIA_VISIBLE_DEVICES=all would apply.
 //! Nor does it check that a claim was allocated on its own node, and devices have the same names on every node.
 
+use super::check::Check;
 use crate::gpu::{Answer, ClassifiedContainer, ClassifiedPod, Holding, LookupKind, Node, catalog};
+use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
 use crate::text::Quoted;
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "unbacked-request", summary: "nodeName picks a node that lacks the requested GPU" },
+    default_action: CheckAction::Deny,
+    find,
+};
+
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let mut matches = lacking_resources(pod);
     matches.extend(claim_from_elsewhere(pod));
     matches

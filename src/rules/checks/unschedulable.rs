@@ -1,12 +1,22 @@
 //! `unschedulable`: nodes advertise the pod's GPU resource, but none could take it even if it were
 //! empty. Only a warning, because an autoscaler may add a node that can.
 
+use super::check::Check;
 use crate::gpu::{ClassifiedPod, ContainerRole, Node, placement, selection};
 use crate::k8s::peak_requests;
+use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
 use crate::text::Quoted;
 
-pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
+/// The definition of this check.
+pub const CHECK: Check = Check {
+    rule: Rule { id: "unschedulable", summary: "No known node could take a GPU pod" },
+    default_action: CheckAction::Warn,
+    find,
+};
+
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let is_bound = !pod.spec.node_name.is_empty();
     if !pod.is_gpu_pod() || (is_bound && pod.pinned_node().is_none()) || placement::is_too_costly(pod) {
         return Vec::new();

@@ -6,7 +6,11 @@ use json_patch::PatchOperation;
 use super::patch;
 use crate::gpu::{ClassifiedContainer, ClassifiedPod, Holding};
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
 use crate::text::Quoted;
+
+/// The id and summary of this rule.
+pub const RULE: Rule = Rule { id: "add-runtime-class", summary: "An NVIDIA pod gets the runtime class" };
 
 const RUNTIME_CLASS: &str = "/spec/runtimeClassName";
 

@@ -8,6 +8,11 @@ use super::patch;
 use crate::gpu::ClassifiedPod;
 use crate::k8s::Toleration;
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
+
+/// The id and summary of this rule.
+pub const RULE: Rule =
+    Rule { id: "add-tolerations", summary: "A GPU pod gets tolerations for the taints of GPU nodes" };
 
 const TOLERATIONS: &str = "/spec/tolerations";
 

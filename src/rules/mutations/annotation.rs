@@ -3,11 +3,15 @@
 use json_patch::PatchOperation;
 use serde_json::json;
 
-use super::patch;
+use super::{add_runtime_class, add_tolerations, hide_gpus, keep_allocation, patch};
 use crate::gpu::ClassifiedPod;
 use crate::k8s::Metadata;
 use crate::rules::verdict::{Action, Finding, Rule};
 use crate::text::{clip, printable};
+
+/// All mutations, in the order in which they are reported.
+pub const MUTATIONS: [Rule; 4] =
+    [hide_gpus::RULE, keep_allocation::RULE, add_tolerations::RULE, add_runtime_class::RULE];
 
 const KEY: &str = "gpuveil.io/changes";
 const POINTER: &str = "/metadata/annotations/gpuveil.io~1changes";
@@ -17,10 +21,9 @@ const ANNOTATION_BYTES: usize = 256 * 1024;
 
 /// What a stored pod's annotation says, as pairs of a change and the containers that it was for.
 pub fn recorded_changes<'a>(metadata: &'a Metadata) -> impl Iterator<Item = (Rule, &'a str)> {
-    let changes = [Rule::HideGpus, Rule::KeepAllocation, Rule::AddTolerations, Rule::AddRuntimeClass];
     metadata.annotations.get(KEY).unwrap_or_default().split("; ").filter_map(move |part| {
         let (id, containers) = part.split_once(": ")?;
-        Some((changes.into_iter().find(|rule| rule.id() == id)?, containers))
+        Some((MUTATIONS.into_iter().find(|rule| rule.id == id)?, containers))
     })
 }
 
@@ -28,7 +31,7 @@ pub fn record(pod: &ClassifiedPod, findings: &[Finding]) -> Option<PatchOperatio
     let annotations = &pod.metadata.annotations;
     let changes = findings.iter().filter(|finding| finding.action == Action::Change);
     let mut parts: Vec<_> =
-        changes.map(|change| format!("{}: {}", change.rule.id(), change.containers.join(", "))).collect();
+        changes.map(|change| format!("{}: {}", change.rule.id, change.containers.join(", "))).collect();
     if parts.is_empty() {
         return None;
     }

@@ -5,6 +5,11 @@
 use crate::gpu::{ClassifiedPod, ContainerRole, EnvEdits, Holding};
 use crate::k8s::Variable;
 use crate::rules::rule_match::{FOR_NODE_AGENTS, RuleMatch, request_a_gpu};
+use crate::rules::verdict::Rule;
+
+/// The id and summary of this rule.
+pub const RULE: Rule =
+    Rule { id: "hide-gpus", summary: "GPUs are hidden from a container that was not allocated them" };
 
 pub fn change(plan: &EnvEdits) -> Option<RuleMatch<'static>> {
     plan.hiding().next()?;

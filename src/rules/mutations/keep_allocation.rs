@@ -3,6 +3,11 @@
 
 use crate::gpu::{EnvEdits, VariableEdit};
 use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
+
+/// The id and summary of this rule.
+pub const RULE: Rule =
+    Rule { id: "keep-allocation", summary: "Variables that would override a GPU allocation are removed" };
 
 pub fn change(plan: &EnvEdits) -> Option<RuleMatch<'static>> {
     let variables: Vec<_> = plan.revealing().map(VariableEdit::name).collect();

@@ -4,14 +4,14 @@ mod add_runtime_class;
 mod add_tolerations;
 mod annotation;
 mod env_patch;
-mod hide_gpus;
-mod keep_allocation;
+pub mod hide_gpus;
+pub mod keep_allocation;
 pub mod patch;
 
 use crate::gpu::{ClassifiedPod, variables};
 use crate::rules::rule_match;
-use crate::rules::verdict::{Action, Rule, Verdict};
-pub use annotation::recorded_changes;
+use crate::rules::verdict::{Action, Verdict};
+pub use annotation::{MUTATIONS, recorded_changes};
 
 pub fn make(pod: &mut ClassifiedPod, verdict: &mut Verdict) {
     let (mut tolerations, mut class) = (Vec::new(), Vec::new());
@@ -26,12 +26,12 @@ pub fn make(pod: &mut ClassifiedPod, verdict: &mut Verdict) {
     verdict.patch.append(&mut pod_patch);
 
     for (rule, action, matches) in [
-        (Rule::HideGpus, Action::Change, plans.iter().filter_map(hide_gpus::change).collect()),
-        (Rule::HideGpus, Action::Warn, plans.iter().filter_map(|plan| hide_gpus::warning(pod, plan)).collect()),
-        (Rule::KeepAllocation, Action::Change, plans.iter().filter_map(keep_allocation::change).collect()),
-        (Rule::KeepAllocation, Action::Warn, plans.iter().filter_map(keep_allocation::warning).collect()),
-        (Rule::AddTolerations, Action::Change, tolerations),
-        (Rule::AddRuntimeClass, Action::Change, class),
+        (hide_gpus::RULE, Action::Change, plans.iter().filter_map(hide_gpus::change).collect()),
+        (hide_gpus::RULE, Action::Warn, plans.iter().filter_map(|plan| hide_gpus::warning(pod, plan)).collect()),
+        (keep_allocation::RULE, Action::Change, plans.iter().filter_map(keep_allocation::change).collect()),
+        (keep_allocation::RULE, Action::Warn, plans.iter().filter_map(keep_allocation::warning).collect()),
+        (add_tolerations::RULE, Action::Change, tolerations),
+        (add_runtime_class::RULE, Action::Change, class),
     ] {
         verdict.findings.extend(rule_match::finding(pod, rule, action, &matches));
     }

@@ -1,19 +1,13 @@
 //! The Secret and the two webhook configurations, as the API server has them.
 
 use std::fmt::Debug;
-use std::pin::pin;
-use std::time::Duration;
 
-use futures_util::StreamExt;
 use k8s_openapi::ByteString;
-use k8s_openapi::api::admissionregistration::v1::{
-    MutatingWebhookConfiguration, ValidatingWebhookConfiguration, WebhookClientConfig,
-};
+use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ApiResource, DynamicObject, ObjectMeta, Patch, PatchParams, PostParams};
-use kube::runtime::watcher::{self, watcher};
+use kube::runtime::watcher::Config;
 use kube::{Api, Client, Resource};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -22,6 +16,8 @@ use tracing::warn;
 use super::authority;
 use super::authority::{Authority, SECRET_KEY};
 use super::plan::RotationState;
+use crate::api_server::watch_objects;
+use crate::k8s::WebhookEntry;
 use crate::policy::REGISTRATION;
 use crate::tls::certificate::Certificate;
 
@@ -47,20 +43,7 @@ pub struct ObservedObjects {
 struct ObservedRegistration {
     api: Api<DynamicObject>,
     version: Option<String>,
-    entries: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Entry {
-    name: String,
-    client_config: WebhookClientConfig,
-}
-
-impl Entry {
-    fn bundle(&self) -> Vec<Certificate> {
-        self.client_config.ca_bundle.as_ref().map_or_else(Vec::new, |bundle| Certificate::all_in(&bundle.0))
-    }
+    entries: Vec<WebhookEntry>,
 }
 
 impl Remote {
@@ -88,7 +71,7 @@ impl Remote {
         let mut registrations = Vec::new();
         for api in &self.registrations {
             let Some(object) = api.get_opt(REGISTRATION).await? else { continue };
-            let mut entries = Vec::<Entry>::deserialize(&object.data["webhooks"]).unwrap_or_default();
+            let mut entries = WebhookEntry::all_in(&object.data);
             entries.retain(|entry| {
                 let service = entry.client_config.service.as_ref();
                 service.is_some_and(|service| service.name == SERVICE && service.namespace == self.namespace)
@@ -108,7 +91,8 @@ impl Remote {
             }
             decoded
         });
-        let bundles = registrations.iter().flat_map(|registration| &registration.entries).map(Entry::bundle).collect();
+        let entries = registrations.iter().flat_map(|registration| &registration.entries);
+        let bundles = entries.map(|entry| Certificate::all_in(entry.ca_bundle())).collect();
         Ok(ObservedObjects {
             state: RotationState { authorities: authorities.unwrap_or_default(), bundles },
             secret,
@@ -145,22 +129,18 @@ impl Remote {
 
     /// Runs for ever.
     pub async fn ring_on_change(&self, bell: &Notify) {
-        let [mutating, validating] = self.registrations.each_ref().map(|api| follow(api, REGISTRATION, bell));
-        tokio::join!(follow(&self.secrets, &self.secret_name, bell), mutating, validating);
+        let [mutating, validating] =
+            self.registrations.each_ref().map(|api| follow("WebhookConfiguration", api, REGISTRATION, bell));
+        tokio::join!(follow("Secret", &self.secrets, &self.secret_name, bell), mutating, validating);
     }
 }
 
-/// Events only prompt a fresh read, and a failed one is logged there.
-async fn follow<K>(api: &Api<K>, name: &str, bell: &Notify)
+/// Rings the bell at each event of one object. An event only prompts a fresh read.
+async fn follow<K>(kind: &str, api: &Api<K>, name: &str, bell: &Notify)
 where
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
 {
-    let config = watcher::Config::default().fields(&format!("metadata.name={name}")).timeout(30);
-    loop {
-        let mut events = pin!(watcher(api.clone(), config.clone()));
-        while let Some(Ok(_)) = events.next().await {
-            bell.notify_one();
-        }
-        tokio::time::sleep(Duration::from_secs(2)).await;
-    }
+    let config = Config::default().fields(&format!("metadata.name={name}"));
+    let ring = |event: Result<_, _>| event.into_iter().for_each(|_| bell.notify_one());
+    watch_objects(kind, || std::future::ready(Ok(Some(api.clone()))), config, ring).await;
 }

@@ -10,11 +10,11 @@ use std::sync::Arc;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use super::kind_cache::KindCache;
 use super::metrics::ClusterMetrics;
 use super::secret_probe::SecretProbes;
 use super::status::keep_statuses;
 use super::stores::ResourceSlice;
-use super::watch::Cache;
 use crate::gpu::{Answers, Facts};
 use crate::policy::{GpuPolicy, Mode, Policy};
 
@@ -24,11 +24,11 @@ pub struct ClusterCache {
     pub(super) fallback: Arc<Policy>,
     /// What a namespace without the mode label gets.
     pub(super) default_mode: Mode,
-    pub(super) policies: Cache<GpuPolicy>,
-    pub(super) namespaces: Cache<PartialObjectMeta<Namespace>>,
-    runtime_classes: Cache<RuntimeClass>,
-    nodes: Cache<Node>,
-    resource_slices: Cache<ResourceSlice>,
+    pub(super) policies: KindCache<GpuPolicy>,
+    pub(super) namespaces: KindCache<PartialObjectMeta<Namespace>>,
+    runtime_classes: KindCache<RuntimeClass>,
+    nodes: KindCache<Node>,
+    resource_slices: KindCache<ResourceSlice>,
     pub(super) secret_probes: SecretProbes,
     /// Rung when some policy's status may have become untrue.
     status_is_due: Notify,
@@ -47,11 +47,11 @@ impl ClusterCache {
             client,
             fallback,
             default_mode,
-            policies: Cache::new(Arc::default(), &metrics),
-            namespaces: Cache::new(Arc::default(), &metrics),
-            runtime_classes: Cache::new(Arc::default(), &metrics),
-            nodes: Cache::new(Arc::clone(&nodes), &metrics),
-            resource_slices: Cache::new(nodes, &metrics),
+            policies: KindCache::new(Arc::default(), &metrics),
+            namespaces: KindCache::new(Arc::default(), &metrics),
+            runtime_classes: KindCache::new(Arc::default(), &metrics),
+            nodes: KindCache::new(Arc::clone(&nodes), &metrics),
+            resource_slices: KindCache::new(nodes, &metrics),
             status_is_due: Notify::new(),
             dra_confirmed: Mutex::default(),
             metrics,

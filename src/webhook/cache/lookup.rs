@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use tracing::warn;
 
 use super::cluster_cache::ClusterCache;
+use super::metrics::LookupOutcome;
 use crate::api_server::get_object;
 use crate::gpu::{Answer, Answers, Keys, Lookup, LookupKind};
 use crate::k8s::names;
@@ -95,17 +96,19 @@ impl ClusterCache {
             return Ok(None);
         }
         let (outcome, result) = if Instant::now() >= deadline {
-            ("skipped", Err(LookupFailure))
+            (LookupOutcome::Skipped, Err(LookupFailure))
         } else {
             match timeout_at(deadline, read).await {
-                Ok(Ok(found)) => (if found.is_some() { "found" } else { "missing" }, Ok(found)),
+                Ok(Ok(found)) => {
+                    (if found.is_some() { LookupOutcome::Found } else { LookupOutcome::Missing }, Ok(found))
+                }
                 Ok(Err(error)) => {
                     warn!(kind, name, %error, "look-up failed");
-                    ("failed", Err(LookupFailure))
+                    (LookupOutcome::Failed, Err(LookupFailure))
                 }
                 Err(_) => {
                     warn!(kind, name, "look-up timed out");
-                    ("timeout", Err(LookupFailure))
+                    (LookupOutcome::Timeout, Err(LookupFailure))
                 }
             }
         };

@@ -7,6 +7,18 @@ use prometheus_client::registry::Registry;
 
 type CacheLabels<const N: usize> = [(&'static str, &'static str); N];
 
+/// How a live read ended.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum LookupOutcome {
+    Found,
+    Missing,
+    Failed,
+    Timeout,
+    /// The review had no time left, or had made too many reads.
+    Skipped,
+}
+
 #[derive(Default)]
 pub struct ClusterMetrics {
     lookups: Family<CacheLabels<2>, Counter>,
@@ -44,7 +56,7 @@ impl ClusterMetrics {
         }
     }
 
-    pub fn count_lookup(&self, kind: &'static str, outcome: &'static str) {
-        self.lookups.get_or_create(&[("kind", kind), ("outcome", outcome)]).inc();
+    pub fn count_lookup(&self, kind: &'static str, outcome: LookupOutcome) {
+        self.lookups.get_or_create(&[("kind", kind), ("outcome", outcome.into())]).inc();
     }
 }

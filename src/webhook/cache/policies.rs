@@ -12,8 +12,8 @@ use super::lookup::LookupFailure;
 use super::stores;
 use super::stores::StoredPolicy;
 use crate::policy;
-use crate::policy::{Assignment, DEFAULT_POLICY, GpuPolicy, Mode, POLICY_LABEL, Policy};
-use crate::rules::{Rule, Verdict};
+use crate::policy::{Assignment, GpuPolicy, Mode, POLICY_LABEL, Policy, PolicyUnavailable, resolve_policy};
+use crate::rules::{Verdict, lookup_failed, policy_unavailable};
 use crate::text::Quoted;
 
 impl ClusterCache {
@@ -23,31 +23,29 @@ impl ClusterCache {
         let assignment = self
             .assignment(namespace, modes, deadline)
             .await
-            .map_err(|LookupFailure| lookup_failed("namespace", namespace))?;
+            .map_err(|LookupFailure| unreadable("namespace", namespace))?;
         let name = assignment.policy_name();
-        let cached = self.policies.read().get(name).map(|stored| stored.decoded.clone());
-        let decoded = match cached {
-            Some(decoded) => Some(decoded),
-            None if name == DEFAULT_POLICY => return Ok(Arc::clone(&self.fallback)),
-            None => {
-                let policies = Api::<GpuPolicy>::all(self.client.clone());
-                let found = self.look_up(policy::KIND, name, deadline, policies.get_opt(name)).await;
-                found
-                    .map_err(|LookupFailure| lookup_failed(policy::KIND, name))?
-                    .map(|object| StoredPolicy::from(object).decoded)
-            }
+        let cached = resolve_policy(name, self.policies.read().get(name).map(|stored| &stored.decoded), &self.fallback);
+        // A policy and the label that names it are often applied together, so the cache may only be behind.
+        let resolved = if matches!(cached, Err(PolicyUnavailable::Missing)) {
+            let policies = Api::<GpuPolicy>::all(self.client.clone());
+            let found = self.look_up(policy::KIND, name, deadline, policies.get_opt(name)).await;
+            let found = found.map_err(|LookupFailure| unreadable(policy::KIND, name))?;
+            resolve_policy(name, found.map(|object| StoredPolicy::from(object).decoded).as_ref(), &self.fallback)
+        } else {
+            cached
         };
-        let state = match decoded {
-            Some(Ok(policy)) => return Ok(policy),
-            Some(Err(_)) => "is invalid. Ask your cluster admin to correct it (kubectl describe gpupolicy says how)",
-            None => "does not exist. Ask your cluster admin to create it",
+        let (state, fix) = match resolved {
+            Ok(policy) => return Ok(policy),
+            Err(state @ PolicyUnavailable::Invalid) => (state, "correct it (kubectl describe gpupolicy says how)"),
+            Err(state @ PolicyUnavailable::Missing) => (state, "create it"),
         };
         let explanation = format!(
-            "the namespace {} uses the GpuPolicy {}, which {state}, or to change the namespace's label {POLICY_LABEL}.",
+            "the namespace {} uses the GpuPolicy {}, which {state}. Ask your cluster admin to {fix}, or to change the namespace's label {POLICY_LABEL}.",
             Quoted(namespace),
             Quoted(name),
         );
-        Err(Verdict::unjudged(Rule::PolicyUnavailable, &explanation))
+        Err(Verdict::unjudged(policy_unavailable::RULE, &explanation))
     }
 
     /// As far as the cache knows.
@@ -76,8 +74,8 @@ impl ClusterCache {
     }
 }
 
-fn lookup_failed(kind: &str, name: &str) -> Verdict {
+fn unreadable(kind: &str, name: &str) -> Verdict {
     let explanation =
         format!("the {kind} {} could not be read. Try again; if it persists, tell your cluster admin.", Quoted(name));
-    Verdict::unjudged(Rule::LookupFailed, &explanation)
+    Verdict::unjudged(lookup_failed::RULE, &explanation)
 }

@@ -13,8 +13,8 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
+use super::kind_cache::KindCache;
 use super::stores::{READY, StoredPolicy};
-use super::watch::Cache;
 use crate::gpu::RuntimeClasses;
 use crate::policy::GpuPolicy;
 
@@ -25,8 +25,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Runs for ever.
 pub async fn keep_statuses(
     client: &Client,
-    policies: &Cache<GpuPolicy>,
-    classes: &Cache<api::RuntimeClass>,
+    policies: &KindCache<GpuPolicy>,
+    classes: &KindCache<api::RuntimeClass>,
     is_due: &Notify,
 ) {
     let api = Api::<GpuPolicy>::all(client.clone());
@@ -48,7 +48,10 @@ pub async fn keep_statuses(
     }
 }
 
-fn untrue_conditions(policies: &Cache<GpuPolicy>, classes: &Cache<api::RuntimeClass>) -> Vec<(String, Condition)> {
+fn untrue_conditions(
+    policies: &KindCache<GpuPolicy>,
+    classes: &KindCache<api::RuntimeClass>,
+) -> Vec<(String, Condition)> {
     if classes.unsynced().is_some() {
         return Vec::new();
     }

@@ -11,12 +11,13 @@ use kube::core::{ApiResource, GroupVersionKind, Object, PartialObjectMeta};
 use kube::{Api, Client, ResourceExt};
 use serde::Deserialize;
 
-use super::watch::Watched;
+use super::kind_cache::Watched;
 use crate::api_server::DRA_VERSIONS;
 use crate::gpu::{DRA_GROUP, NodeIndex, RuntimeClasses};
-use crate::k8s::{FieldError, ResourceSliceSpec};
+use crate::k8s::ResourceSliceSpec;
 use crate::policy;
-use crate::policy::{Assignment, GpuPolicy, Policy};
+use crate::policy::{Assignment, DecodedPolicy, GpuPolicy, Policy};
+use crate::rules::CHECK_IDS;
 
 /// The type of the one condition in a policy's status.
 pub const READY: &str = "Ready";
@@ -25,7 +26,7 @@ pub type Policies = HashMap<String, StoredPolicy>;
 pub type Namespaces = HashMap<String, Assignment>;
 
 pub struct StoredPolicy {
-    pub decoded: Result<Arc<Policy>, FieldError>,
+    pub decoded: DecodedPolicy,
     pub generation: Option<i64>,
     pub ready: Option<Condition>,
 }
@@ -34,7 +35,7 @@ impl From<GpuPolicy> for StoredPolicy {
     fn from(object: GpuPolicy) -> Self {
         let conditions = Vec::<Condition>::deserialize(&object.status["conditions"]).unwrap_or_default();
         Self {
-            decoded: Policy::from_stored(object.spec).map(Arc::new),
+            decoded: Policy::from_stored(object.spec, &CHECK_IDS).map(Arc::new),
             generation: object.metadata.generation,
             ready: conditions.into_iter().find(|condition| condition.type_ == READY),
         }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::cause::{Cause, CauseId};
 use crate::diagnose::fit::{Fit, Obstacle};
 use crate::diagnose::inventory;
 use crate::diagnose::registration::EffectiveMode;
-use crate::diagnose::report::Problem;
 use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::snapshot::{ClusterSnapshot, NamespaceInfo};
 use crate::diagnose::taints::{Purpose, toleration_for};
@@ -16,22 +16,22 @@ use crate::text::{Quoted, listed};
 
 const EDIT: &str = "Correct the pod's spec, or label the nodes. See: kubectl get nodes --show-labels";
 
-pub fn gates(scheduling: &Scheduling) -> Option<Problem> {
+pub fn gates(scheduling: &Scheduling) -> Option<Cause> {
     let gates = &scheduling.spec.scheduling_gates;
     (!gates.is_empty()).then(|| {
         let names = listed(gates.iter().map(|gate| Quoted(&gate.name)), 3);
-        Problem::new(
-            "scheduling-gate",
+        Cause::new(
+            CauseId::SchedulingGate,
             format!("The scheduler does not look at the pod while it has the scheduling gate {names}."),
             "Ask whatever set the gate, such as a queue, why it has not lifted it.",
         )
     })
 }
 
-pub fn missing_class(snapshot: &ClusterSnapshot, spec: &PodSpec) -> Option<Problem> {
+pub fn missing_class(snapshot: &ClusterSnapshot, spec: &PodSpec) -> Option<Cause> {
     snapshot.lacks_runtime_class(&spec.runtime_class_name).then(|| {
-        Problem::new(
-            "missing-runtime-class",
+        Cause::new(
+            CauseId::MissingRuntimeClass,
             format!(
                 "The RuntimeClass {} does not exist, so no pod that names it can start.",
                 Quoted(&spec.runtime_class_name)
@@ -46,7 +46,7 @@ pub fn unadvertised<'a>(
     snapshot: &ClusterSnapshot,
     needs: impl Iterator<Item = &'a str>,
     policy: &Policy,
-) -> Vec<Problem> {
+) -> Vec<Cause> {
     let missing =
         needs.filter(|name| snapshot.nodes.is_some() && !snapshot.all_nodes().any(|node| node.advertises(name)));
     let problems = missing.filter(|name| is_extended(name)).map(|name| {
@@ -56,19 +56,19 @@ pub fn unadvertised<'a>(
             "" => "Add a node that has it, or repair the device plugin. Run: gpuveil doctor".into(),
             offered => format!("Check the spelling, or add a node that has it. The nodes' GPUs are {offered}."),
         };
-        Problem::new("no-such-resource", format!("No node advertises {}.", Quoted(name)), fix)
+        Cause::new(CauseId::NoSuchResource, format!("No node advertises {}.", Quoted(name)), fix)
     });
     problems.collect()
 }
 
 /// The cause reads after the names of the nodes. One that is no mistake has no fix.
-pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, namespace_info: &NamespaceInfo) -> Problem {
+pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, namespace_info: &NamespaceInfo) -> Cause {
     match *obstacle {
         Obstacle::InUse { resource: "pods", .. } => {
-            Problem::new("in-use", "There is no room for one more pod.", "Wait for a pod to end, or add a node.")
+            Cause::new(CauseId::InUse, "There is no room for one more pod.", "Wait for a pod to end, or add a node.")
         }
-        Obstacle::InUse { resource, needed } => Problem::new(
-            "in-use",
+        Obstacle::InUse { resource, needed } => Cause::new(
+            CauseId::InUse,
             format!(
                 "The pod needs {} of {resource}, and other pods leave less than that free.",
                 spell(resource, needed)
@@ -76,34 +76,34 @@ pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, namespace_info: &NamespaceInf
             "Wait for other pods to end, stop some, or add a node.",
         ),
         Obstacle::Taint { taint, ref near_miss } => untolerated(taint, near_miss.as_deref(), fit, namespace_info),
-        Obstacle::PassingTaint(taint) => Problem::new(
-            "node-not-ready",
+        Obstacle::PassingTaint(taint) => Cause::new(
+            CauseId::NodeNotReady,
             format!("The taint {taint} marks a node that is starting, unwell or leaving."),
             "Wait. If it lasts, see the conditions in: kubectl describe node",
         ),
-        Obstacle::Cordoned => Problem::new(
-            "cordoned",
+        Obstacle::Cordoned => Cause::new(
+            CauseId::Cordoned,
             "Scheduling is turned off by a cordon.",
             "When maintenance is over: kubectl uncordon NODE",
         ),
         Obstacle::Selector { key, wanted, found } => {
             let found =
                 found.map_or("there is no such label".into(), |value| format!("the label is {}", Quoted(value)));
-            Problem::new("selector", format!("The pod's nodeSelector wants {key}={wanted}, but {found}."), EDIT)
+            Cause::new(CauseId::Selector, format!("The pod's nodeSelector wants {key}={wanted}, but {found}."), EDIT)
         }
         Obstacle::Affinity => {
-            Problem::new("affinity", "The labels do not meet the pod's required node affinity.", EDIT)
+            Cause::new(CauseId::Affinity, "The labels do not meet the pod's required node affinity.", EDIT)
         }
-        Obstacle::MissingHandler(handler) => Problem::new(
-            "missing-handler",
+        Obstacle::MissingHandler(handler) => Cause::new(
+            CauseId::MissingHandler,
             format!(
                 "The node's runtime has no handler {}, so the pod's RuntimeClass cannot start there.",
                 Quoted(handler)
             ),
             "Set that runtime up on the node, or give the pod another runtimeClassName.",
         ),
-        Obstacle::TooSmall { resource, needed, allocatable } => Problem::new(
-            "too-small",
+        Obstacle::TooSmall { resource, needed, allocatable } => Cause::new(
+            CauseId::TooSmall,
             format!(
                 "The pod needs {} of {resource}, and even an empty node has only {}.",
                 spell(resource, needed),
@@ -111,24 +111,25 @@ pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, namespace_info: &NamespaceInf
             ),
             "Request less, or add a larger node.",
         ),
-        Obstacle::NotAdvertised { resource, has_idle_card: true } => Problem::new(
-            "not-advertised",
+        Obstacle::NotAdvertised { resource, has_idle_card: true } => Cause::new(
+            CauseId::NotAdvertised,
             format!("No {resource} is advertised, though labels show an NVIDIA card."),
             "The driver or the device plugin is not working there. Run: gpuveil doctor",
         ),
         Obstacle::NotAdvertised { resource, .. } => {
-            Problem::new("not-advertised", format!("No {resource} is advertised."), "")
+            Cause::new(CauseId::NotAdvertised, format!("No {resource} is advertised."), "")
         }
-        Obstacle::NoGpu => Problem::new("not-advertised", "No GPU is advertised.", ""),
+        Obstacle::NoGpu => Cause::new(CauseId::NotAdvertised, "No GPU is advertised.", ""),
     }
 }
 
-fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &Fit, namespace_info: &NamespaceInfo) -> Problem {
+fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &Fit, namespace_info: &NamespaceInfo) -> Cause {
     let (id, cause) = match near_miss {
-        Some(difference) => {
-            ("toleration-mismatch", format!("The taint is {taint}, but the pod's toleration has the {difference}."))
-        }
-        None => ("taint", format!("The pod does not tolerate the taint {taint}.")),
+        Some(difference) => (
+            CauseId::TolerationMismatch,
+            format!("The taint is {taint}, but the pod's toleration has the {difference}."),
+        ),
+        None => (CauseId::Taint, format!("The pod does not tolerate the taint {taint}.")),
     };
     let own_fix = format!("Add the toleration {}.", toleration_for(taint));
     let is_listed = namespace_info.policy.lists(taint);
@@ -148,5 +149,5 @@ fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &Fit, namespace_info
             format!("{own_fix} If it is meant for all GPU pods, list it in the GpuPolicy: gpuveil doctor --suggest")
         }
     };
-    Problem::new(id, cause, fix)
+    Cause::new(id, cause, fix)
 }

@@ -1,0 +1,22 @@
+//! What every check consists of.
+
+use crate::gpu::ClassifiedPod;
+use crate::policy::{CheckAction, Policy};
+use crate::rules::rule_match::RuleMatch;
+use crate::rules::verdict::Rule;
+
+/// One check. Each has a file of its own, and a line in `CHECKS`.
+pub struct Check {
+    pub rule: Rule,
+    /// What gives a pod more than its share is denied. What only hurts the pod itself warns.
+    pub default_action: CheckAction,
+    /// Finds what is wrong with a pod, as the mutations leave it.
+    pub find: for<'a> fn(&'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>>,
+}
+
+impl Check {
+    /// What this policy does about the check.
+    pub fn action(&self, policy: &Policy) -> CheckAction {
+        policy.actions.get(self.rule.id).copied().unwrap_or(self.default_action)
+    }
+}
