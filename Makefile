@@ -17,4 +17,4 @@ lint:
 bench:
 	programs=$$(tests/cluster/programs newest) && \
 	PATH="$$programs:$$PATH:$$(tests/cluster/programs kyverno)" GPUVEIL_TEST_KUBERNETES="$$programs" \
-	cargo bench --locked --bench speed -- $(ONLY)
+	cargo bench --locked --profile dist --bench speed -- $(ONLY)

@@ -1,9 +1,9 @@
-//! Users' text on its way into a message, a log or a terminal.
+//! Makes users' text safe for a message, a log or a terminal.
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-/// A container's name is at most this long, so a valid one is never cut.
+/// The most characters that are quoted. A container's name is at most this long, so a valid one is never cut.
 const LONGEST_QUOTE: usize = 63;
 
 /// Shows text in double quotes, escaped and cut short.
@@ -15,7 +15,7 @@ impl Display for Quoted<'_> {
     }
 }
 
-/// The first `most` characters, and `...` if there were more.
+/// Returns the first `most` characters, and `...` if there were more.
 pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
     match text.char_indices().nth(most) {
         Some((end, _)) => format!("{}...", &text[..end]).into(),
@@ -36,12 +36,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
-/// `1 file`, `2 files`.
+/// Puts a count before a noun, as in `1 file` and `2 files`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// `a`, `a and b`, `a, b and c`, `a, b, c and 2 more`.
+/// Joins items as in `a`, `a and b`, `a, b and c` or `a, b, c and 2 more`.
 pub fn listed<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
     let mut shown: Vec<_> = items.by_ref().take(most + 1).map(|item| item.to_string()).collect();

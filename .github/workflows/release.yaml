@@ -21,7 +21,7 @@ jobs:
     - if: runner.os == 'Linux'
       run: cargo test --locked && deploy/build-static built/bin
     - if: runner.os != 'Linux'
-      run: cargo install --locked --path . --root built
+      run: cargo install --locked --profile dist --path . --root built
     - uses: actions/upload-artifact@v4
       with: {name: "${{ matrix.platform }}", path: built/bin/gpuveil}
   release:

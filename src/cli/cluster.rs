@@ -83,7 +83,7 @@ enum ReportFormat {
 
 /// Where to look if no flag says.
 #[derive(PartialEq)]
-pub enum Reach {
+pub enum DefaultScope {
     ContextNamespace,
     AllNamespaces,
 }
@@ -91,7 +91,7 @@ pub enum Reach {
 impl ClusterArguments {
     pub fn ask<T>(
         &self,
-        reach: Reach,
+        default_scope: DefaultScope,
         input: impl AsyncFnOnce(&Options) -> Result<T, diagnose::DiagnoseError>,
     ) -> anyhow::Result<T> {
         let policy = self.policy.as_deref().map(manifest::read_policy).transpose()?.map(Arc::new);
@@ -108,7 +108,8 @@ impl ClusterArguments {
         };
         let answer = tokio::runtime::Runtime::new()?.block_on(async {
             let reader = ClusterReader::connect(&self.connection.options(), progress).await?;
-            let of_context = (reach == Reach::ContextNamespace).then(|| reader.default_namespace().to_owned());
+            let of_context =
+                (default_scope == DefaultScope::ContextNamespace).then(|| reader.default_namespace().to_owned());
             let named = self.namespace.clone().filter(|name| !name.is_empty());
             let namespace = named.or(of_context).filter(|_| !self.all_namespaces);
             if let Some(name) = &namespace {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::cluster::{ClusterArguments, Reach, exit_status};
+use super::cluster::{ClusterArguments, DefaultScope, exit_status};
 use super::output::{CYAN, RED};
 use super::screen::{Caption, Screen};
 use crate::diagnose::{DoctorReport, Pool, Suggestion, run_doctor, suggest_policy};
@@ -32,10 +32,10 @@ pub struct DoctorArguments {
 
 pub fn run(DoctorArguments { suggest, cluster }: &DoctorArguments) -> anyhow::Result<ExitCode> {
     if *suggest {
-        cluster.print(&cluster.ask(Reach::AllNamespaces, suggest_policy)?, print_suggestion)?;
+        cluster.print(&cluster.ask(DefaultScope::AllNamespaces, suggest_policy)?, print_suggestion)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let report = cluster.ask(Reach::AllNamespaces, run_doctor)?;
+    let report = cluster.ask(DefaultScope::AllNamespaces, run_doctor)?;
     cluster.print(&report, print)?;
     Ok(exit_status(!report.faults.is_empty(), &report.not_seen))
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::cluster::{ClusterArguments, Reach, exit_status};
+use super::cluster::{ClusterArguments, DefaultScope, exit_status};
 use super::output::{GREEN, action_label};
 use super::scan;
 use super::screen::{Caption, Screen};
@@ -44,7 +44,8 @@ pub struct ExplainArguments {
 pub fn run(ExplainArguments { object_name, name, cluster }: &ExplainArguments) -> anyhow::Result<ExitCode> {
     let object_name: ObjectName =
         name.as_ref().map_or(object_name.clone(), |name| format!("{object_name}/{name}")).parse()?;
-    let explanation = cluster.ask(Reach::ContextNamespace, async |options| run_explain(options, &object_name).await)?;
+    let explanation =
+        cluster.ask(DefaultScope::ContextNamespace, async |options| run_explain(options, &object_name).await)?;
     cluster.print(&explanation, print)?;
     Ok(exit_status(false, &explanation.not_seen))
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::cluster::{ClusterArguments, Reach, exit_status};
+use super::cluster::{ClusterArguments, DefaultScope, exit_status};
 use super::output::{CYAN, RED, YELLOW};
 use super::screen::{Caption, Screen};
 use crate::diagnose::{
@@ -29,7 +29,7 @@ pub struct ScanArguments {
 }
 
 pub fn run(arguments: &ScanArguments) -> anyhow::Result<ExitCode> {
-    let report = arguments.cluster.ask(Reach::ContextNamespace, run_scan)?;
+    let report = arguments.cluster.ask(DefaultScope::ContextNamespace, run_scan)?;
     arguments.cluster.print(&report, print)?;
     Ok(exit_status(!report.workloads.is_empty(), &report.not_seen))
 }

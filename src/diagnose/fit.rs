@@ -53,13 +53,13 @@ impl Obstacle<'_> {
     }
 }
 
-pub struct Fit<'a> {
+pub struct PodFit<'a> {
     pod: ClassifiedPod<'a>,
     needs: Vec<(&'a str, u64)>,
     needs_unnamed_gpu: bool,
 }
 
-impl<'a> Fit<'a> {
+impl<'a> PodFit<'a> {
     pub fn new(input: &Input<'a>, demand: &'a Amounts, policy: &'a Policy, facts: Facts<'a>) -> Self {
         let pod = ClassifiedPod::new(input, policy, facts);
         // No node advertises these: another scheduler, or DRA, makes sense of them.
@@ -74,7 +74,7 @@ impl<'a> Fit<'a> {
             .filter(|(name, _)| !is_translated(name))
             .collect();
         let needs_unnamed_gpu = !needs.iter().any(|(name, _)| catalog::is_gpu_resource(name, policy))
-            && pod.restricted().any(|container| container.has_gpu() && container.holding != Holding::Nvidia);
+            && pod.non_exempt_containers().any(|container| container.has_gpu() && container.holding != Holding::Nvidia);
         Self { pod, needs, needs_unnamed_gpu }
     }
 

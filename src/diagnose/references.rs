@@ -16,25 +16,25 @@ const AT_ONCE: usize = 16;
 
 /// By namespace.
 #[derive(Default)]
-pub struct References(BTreeMap<String, Known>);
+pub struct References(BTreeMap<String, NamespaceReferences>);
 
 #[derive(Default)]
-struct Known {
+struct NamespaceReferences {
     asked: BTreeSet<Lookup>,
     answers: Answers,
 }
 
-static NOTHING: Known = Known { asked: BTreeSet::new(), answers: Answers::new() };
+static NOTHING: NamespaceReferences = NamespaceReferences { asked: BTreeSet::new(), answers: Answers::new() };
 
 /// A pod or a template. It has a host if what its containers see is wanted.
 #[derive(Clone, Copy)]
-pub struct Case<'a> {
+pub struct PodQuery<'a> {
     pub namespace: &'a str,
     pub input: Input<'a>,
     pub location: Option<PodLocation<'a>>,
 }
 
-impl<'a> Case<'a> {
+impl<'a> PodQuery<'a> {
     pub fn stored(pod: &'a Pod<'a>, location: Option<PodLocation<'a>>) -> Self {
         Self { namespace: &pod.metadata.namespace, input: Input::running(pod), location }
     }
@@ -53,14 +53,14 @@ impl References {
         &mut self,
         reader: &ClusterReader,
         snapshot: &ClusterSnapshot,
-        cases: &[Case<'_>],
+        queries: &[PodQuery<'_>],
         gaps: &mut Gaps,
     ) -> Result<(), ReadError> {
         let mut new = Vec::new();
-        for case in cases {
-            for wanted in case.wants(snapshot) {
-                if self.0.entry(case.namespace.to_owned()).or_default().asked.insert(wanted.clone()) {
-                    new.push((case.namespace, wanted));
+        for query in queries {
+            for wanted in query.wants(snapshot) {
+                if self.0.entry(query.namespace.to_owned()).or_default().asked.insert(wanted.clone()) {
+                    new.push((query.namespace, wanted));
                 }
             }
         }
@@ -86,22 +86,22 @@ impl References {
         self.0.retain(|name, _| name == namespace);
     }
 
-    fn of(&self, case: &Case) -> &Known {
-        self.0.get(case.namespace).unwrap_or(&NOTHING)
+    fn of(&self, query: &PodQuery) -> &NamespaceReferences {
+        self.0.get(query.namespace).unwrap_or(&NOTHING)
     }
 
-    pub fn answers(&self, case: &Case) -> &Answers {
-        &self.of(case).answers
+    pub fn answers(&self, query: &PodQuery) -> &Answers {
+        &self.of(query).answers
     }
 
-    pub fn verdict(&self, snapshot: &ClusterSnapshot, case: &Case) -> Verdict {
-        snapshot.verdict(&case.input, snapshot.namespace_info(case.namespace), self.answers(case))
+    pub fn verdict(&self, snapshot: &ClusterSnapshot, query: &PodQuery) -> Verdict {
+        snapshot.verdict(&query.input, snapshot.namespace_info(query.namespace), self.answers(query))
     }
 
-    pub fn container_visibility(&self, snapshot: &ClusterSnapshot, case: &Case) -> Vec<ContainerVisibility> {
-        let policy = &snapshot.namespace_info(case.namespace).policy;
+    pub fn container_visibility(&self, snapshot: &ClusterSnapshot, query: &PodQuery) -> Vec<ContainerVisibility> {
+        let policy = &snapshot.namespace_info(query.namespace).policy;
         let container_visibility =
-            |location| container_visibility(case.input.pod, location, policy, snapshot.facts(self.answers(case)));
-        case.location.map(container_visibility).unwrap_or_default()
+            |location| container_visibility(query.input.pod, location, policy, snapshot.facts(self.answers(query)));
+        query.location.map(container_visibility).unwrap_or_default()
     }
 }

@@ -16,7 +16,7 @@ use super::report::Gaps;
 use crate::gpu::{Answers, Facts, Input, Node, NodeIndex, RuntimeClasses, class_vendor};
 use crate::k8s::ResourceSliceSpec;
 use crate::policy::{
-    Assignment, DEFAULT_POLICY, DecodedPolicy, EXCLUDED_NAMESPACES, GpuPolicy, Policy, PolicyUnavailable,
+    DEFAULT_POLICY, DecodedPolicy, EXCLUDED_NAMESPACES, GpuPolicy, NamespaceAssignment, Policy, PolicyUnavailable,
     resolve_policy,
 };
 use crate::rules::{CHECK_IDS, Verdict, evaluate, policy_unavailable};
@@ -101,7 +101,7 @@ impl ClusterSnapshot {
     }
 
     fn assign(&self, labels: Option<NamespaceLabels>) -> NamespaceInfo {
-        let assignment = labels.as_ref().map(Assignment::from_labels).unwrap_or_default();
+        let assignment = labels.as_ref().map(NamespaceAssignment::from_labels).unwrap_or_default();
         let mode = match (&self.registration, &labels) {
             (Some(registration), Some(labels)) => registration.mode(labels),
             (Some(registration), None) if !registration.is_installed() => EffectiveMode::NotInstalled,

@@ -4,7 +4,7 @@ use crate::k8s::{Container, PodSpec};
 use crate::policy::Vendor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum StackRole {
     DevicePlugin,
     DraDriver,
     Driver,
@@ -17,32 +17,36 @@ pub enum Part {
 }
 
 /// How the repositories of images end, so that mirrors match too. The first row that matches applies.
-const IMAGES: &[(Part, Option<Vendor>, &[&str])] = &[
-    (Part::DevicePlugin, Some(Vendor::Amd), &["rocm/k8s-device-plugin"]),
-    (Part::DraDriver, Some(Vendor::Amd), &["rocm/k8s-gpu-dra-driver"]),
-    (Part::Monitor, Some(Vendor::Amd), &["rocm/device-metrics-exporter"]),
-    (Part::DevicePlugin, Some(Vendor::Intel), &["intel-gpu-plugin"]),
-    (Part::DevicePlugin, NVIDIA, &["k8s-device-plugin", "nvidia-device-plugin", "nvidia-gpu-device-plugin"]),
-    (Part::DevicePlugin, NVIDIA, &["projecthami/hami", "volcano-vgpu-device-plugin", "kubevirt-gpu-device-plugin"]),
-    (Part::DraDriver, NVIDIA, &["k8s-dra-driver-gpu", "dra-driver-nvidia-gpu"]),
-    (Part::Driver, NVIDIA, &["nvidia/driver", "k8s-driver-manager", "cos-nvidia-installer", "cos-gpu-installer"]),
-    (Part::Toolkit, NVIDIA, &["container-toolkit"]),
-    (Part::GpuDiscovery, NVIDIA, &["gpu-feature-discovery"]),
-    (Part::Monitor, NVIDIA, &["dcgm", "dcgm-exporter", "nvidia_gpu_exporter"]),
-    (Part::NodeDiscovery, None, &["node-feature-discovery"]),
-    (Part::Other, NVIDIA, &["gpu-operator", "gpu-operator-validator", "k8s-mig-manager", "vgpu-device-manager"]),
+const IMAGES: &[(StackRole, Option<Vendor>, &[&str])] = &[
+    (StackRole::DevicePlugin, Some(Vendor::Amd), &["rocm/k8s-device-plugin"]),
+    (StackRole::DraDriver, Some(Vendor::Amd), &["rocm/k8s-gpu-dra-driver"]),
+    (StackRole::Monitor, Some(Vendor::Amd), &["rocm/device-metrics-exporter"]),
+    (StackRole::DevicePlugin, Some(Vendor::Intel), &["intel-gpu-plugin"]),
+    (StackRole::DevicePlugin, NVIDIA, &["k8s-device-plugin", "nvidia-device-plugin", "nvidia-gpu-device-plugin"]),
+    (
+        StackRole::DevicePlugin,
+        NVIDIA,
+        &["projecthami/hami", "volcano-vgpu-device-plugin", "kubevirt-gpu-device-plugin"],
+    ),
+    (StackRole::DraDriver, NVIDIA, &["k8s-dra-driver-gpu", "dra-driver-nvidia-gpu"]),
+    (StackRole::Driver, NVIDIA, &["nvidia/driver", "k8s-driver-manager", "cos-nvidia-installer", "cos-gpu-installer"]),
+    (StackRole::Toolkit, NVIDIA, &["container-toolkit"]),
+    (StackRole::GpuDiscovery, NVIDIA, &["gpu-feature-discovery"]),
+    (StackRole::Monitor, NVIDIA, &["dcgm", "dcgm-exporter", "nvidia_gpu_exporter"]),
+    (StackRole::NodeDiscovery, None, &["node-feature-discovery"]),
+    (StackRole::Other, NVIDIA, &["gpu-operator", "gpu-operator-validator", "k8s-mig-manager", "vgpu-device-manager"]),
 ];
 
 const NVIDIA: Option<Vendor> = Some(Vendor::Nvidia);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Component {
-    pub part: Part,
+pub struct StackComponent {
+    pub part: StackRole,
     /// Nothing if it serves the GPUs of all.
     pub vendor: Option<Vendor>,
 }
 
-impl Component {
+impl StackComponent {
     /// Ordinary containers come first: the Operator's pods all start with its validator.
     pub fn of(spec: &PodSpec) -> Option<Self> {
         spec.containers.iter().chain(spec.init_containers.iter()).find_map(Self::of_container)
@@ -61,8 +65,8 @@ impl Component {
         let &(part, vendor, _) = IMAGES.iter().find(|(.., ends)| ends.iter().any(ends_it))?;
         // These two run from the device plugin's image.
         let part = match part {
-            Part::DevicePlugin if container.name.contains("feature-discovery") => Part::GpuDiscovery,
-            Part::DevicePlugin if container.name.contains("mps-control") => Part::Other,
+            StackRole::DevicePlugin if container.name.contains("feature-discovery") => StackRole::GpuDiscovery,
+            StackRole::DevicePlugin if container.name.contains("mps-control") => StackRole::Other,
             part => part,
         };
         Some(Self { part, vendor })

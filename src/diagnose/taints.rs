@@ -10,7 +10,7 @@ const REPAIR_WORDS: &[&str] = &["amd-dcm", "unhealthy", "upgrade", "maintenance"
 const GPU_WORDS: &[&str] = &["gpu", "nvidia", "accelerator"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum TaintPurpose {
     ControlPlane,
     /// Each workload must agree to being interrupted.
     Spot,
@@ -20,7 +20,7 @@ pub enum Purpose {
     Unknown,
 }
 
-impl Purpose {
+impl TaintPurpose {
     pub fn of(taint: &Taint) -> Self {
         let text = format!("{}={}", taint.key, taint.value).to_lowercase();
         let has_any = |words: &[&str]| words.iter().any(|word| text.contains(word));

@@ -12,17 +12,17 @@ use crate::gpu::is_gpu_resource;
 use crate::policy::Policy;
 
 #[derive(Default)]
-pub struct Usage(BTreeMap<String, Load>);
+pub struct Usage(BTreeMap<String, NodeUsage>);
 
 #[derive(Default)]
-pub struct Load {
+pub struct NodeUsage {
     pub used: Amounts,
-    pub holders: Vec<Holder>,
+    pub holders: Vec<GpuHolder>,
 }
 
 /// A pod's share of one GPU resource.
 #[derive(Clone, Debug, Serialize)]
-pub struct Holder {
+pub struct GpuHolder {
     pub namespace: String,
     pub pod: String,
     pub node: String,
@@ -30,7 +30,7 @@ pub struct Holder {
     pub count: u64,
 }
 
-static IDLE: Load = Load { used: Amounts::new(), holders: Vec::new() };
+static IDLE: NodeUsage = NodeUsage { used: Amounts::new(), holders: Vec::new() };
 
 impl Usage {
     pub async fn read(
@@ -59,7 +59,7 @@ impl Usage {
         for (resource, count) in pod.requests() {
             if is_gpu_resource(&resource, policy) {
                 let [namespace, pod, node] = [&*metadata.namespace, &metadata.name, node].map(str::to_owned);
-                load.holders.push(Holder { namespace, pod, node, resource: resource.clone(), count });
+                load.holders.push(GpuHolder { namespace, pod, node, resource: resource.clone(), count });
             }
             let used = load.used.entry(resource).or_default();
             *used = used.saturating_add(count);
@@ -67,11 +67,11 @@ impl Usage {
         Ok(())
     }
 
-    pub fn holders(&self) -> impl Iterator<Item = &Holder> {
+    pub fn holders(&self) -> impl Iterator<Item = &GpuHolder> {
         self.0.values().flat_map(|load| &load.holders)
     }
 
-    pub fn of(&self, node: &str) -> &Load {
+    pub fn of(&self, node: &str) -> &NodeUsage {
         self.0.get(node).unwrap_or(&IDLE)
     }
 }

@@ -22,7 +22,7 @@ pub const CONTAINER_FRACTIONS: &[&str] = &[
 /// These keys tell the binder what to allocate, and where to write it.
 const FRACTION_SETTINGS: &[&str] = &[FRACTION_CONTAINER, "gpu-fraction-num-devices", "runai/shared-gpu-configmap"];
 
-/// How a device annotation's key says which containers it is for.
+/// How the key of a device annotation names the containers that it is for.
 #[derive(Clone, Copy)]
 enum Addressing {
     WholePod,
@@ -32,7 +32,7 @@ enum Addressing {
     Suffix,
 }
 
-/// Which values of a device annotation can give a GPU.
+/// The values of a device annotation that can give a GPU.
 #[derive(Clone, Copy)]
 enum DangerousValues {
     Any,
@@ -63,7 +63,7 @@ pub enum Recipients<'a> {
     Container(&'a str),
 }
 
-/// The text that the pattern's `*` stands for, if the key matches the pattern.
+/// Returns the text that the pattern's `*` stands for, if the key matches the pattern.
 pub fn capture<'a>(pattern: &str, key: &'a str) -> Option<&'a str> {
     match pattern.split_once('*') {
         Some((start, end)) => key.strip_prefix(start)?.strip_suffix(end),
@@ -71,7 +71,7 @@ pub fn capture<'a>(pattern: &str, key: &'a str) -> Option<&'a str> {
     }
 }
 
-/// Who gets GPUs from an annotation. `None` is an annotation that gives none.
+/// Returns the containers that an annotation gives GPUs to. `None` means that it gives no GPU.
 pub fn recipients<'a>(key: &'a str, value: &str) -> Option<Recipients<'a>> {
     let (captured, addressing, values) = DEVICE_ANNOTATIONS
         .iter()

@@ -1,4 +1,4 @@
-//! The table of resource names and device classes: which give a GPU, and whose.
+//! The table of resource names and device classes that give a GPU, with each one's vendor.
 
 use std::sync::LazyLock;
 
@@ -6,6 +6,7 @@ use wildmatch::WildMatch;
 
 use crate::policy::{Policy, Vendor};
 
+/// What an extended resource means for GPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ResourceKind {
     /// A GPU that may be handed over through NVIDIA_VISIBLE_DEVICES.
@@ -14,15 +15,17 @@ pub enum ResourceKind {
     Koordinator,
     /// A device that arrives another way. With a vendor, it is a GPU.
     Other(Option<Vendor>),
-    /// Sizes a GPU request, and allocates nothing by itself.
+    /// A resource that gives the size of a GPU request, and allocates nothing by itself.
     Companion,
-    /// Under `nvidia.com`, and known to be no GPU.
+    /// A name under `nvidia.com` that is known to be no GPU.
     NoGpu,
-    /// Under `nvidia.com`, and not in the table: a renamed GPU, a virtual machine's, or a network card.
+    /// A name under `nvidia.com` that is not in the table. It may be a renamed GPU, a virtual machine's GPU or a
+    /// network card.
     Unknown,
 }
 
 impl ResourceKind {
+    /// The vendor of the GPU that the resource gives. `None` means that it gives no GPU.
     pub fn vendor(self) -> Option<Vendor> {
         match self {
             Self::Nvidia | Self::Koordinator => Some(Vendor::Nvidia),
@@ -38,7 +41,7 @@ const RESOURCES: &[(ResourceKind, &[&str])] = &[
     (ResourceKind::Nvidia, &["volcano.sh/vgpu-number", "volcano.sh/gpu-number", "volcano.sh/gpu-memory"]),
     (ResourceKind::Koordinator, &["koordinator.sh/gpu", "koordinator.sh/gpu.shared", "koordinator.sh/gpu-core"]),
     (ResourceKind::Koordinator, &["koordinator.sh/gpu-memory", "koordinator.sh/gpu-memory-ratio"]),
-    // Koordinator's deprecated names.
+    // Koordinator has deprecated these names.
     (ResourceKind::Koordinator, &["kubernetes.io/gpu", "kubernetes.io/gpu-core"]),
     (ResourceKind::Koordinator, &["kubernetes.io/gpu-memory", "kubernetes.io/gpu-memory-ratio"]),
     (ResourceKind::Nvidia, &["aliyun.com/gpu-mem", "tencent.com/vcuda-core"]),
@@ -68,10 +71,10 @@ const DEVICE_CLASSES: &[(Vendor, &[&str])] = &[
 /// NVIDIA's DRA driver gives a claim of these classes every GPU of its node.
 pub const ALL_GPU_DEVICE_CLASSES: &[&str] = &["compute-domain-daemon.nvidia.com"];
 
-/// Makes a resource name of a DRA device class.
+/// This prefix turns the name of a DRA device class into a resource name.
 pub const DEVICE_CLASS_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
 
-/// A GPU passed through to a Kata virtual machine.
+/// The resource for a GPU that is passed through to a Kata virtual machine.
 pub const KATA_GPU: &str = "nvidia.com/pgpu";
 
 static PATTERNS: LazyLock<Vec<(WildMatch, ResourceKind)>> = LazyLock::new(|| {
@@ -86,7 +89,7 @@ pub fn built_in_resource_kind(name: &str) -> Option<ResourceKind> {
     PATTERNS.iter().find_map(|(pattern, resource_kind)| pattern.matches(name).then_some(*resource_kind))
 }
 
-/// Nothing for a resource that has no bearing on GPUs.
+/// What a resource means under this policy. `None` is a resource that has no bearing on GPUs.
 pub fn resource_kind(name: &str, policy: &Policy) -> Option<ResourceKind> {
     if !is_extended(name) {
         return None;
@@ -105,20 +108,22 @@ pub fn resource_kind(name: &str, policy: &Policy) -> Option<ResourceKind> {
     if is_extra { Some(ResourceKind::Nvidia) } else { listed }
 }
 
+/// Whether a request for this resource gives a GPU of any vendor.
 pub fn is_gpu_resource(name: &str, policy: &Policy) -> bool {
     resource_kind(name, policy).and_then(ResourceKind::vendor).is_some()
 }
 
-/// Unlike `cpu`, `memory` and the other built-in resources.
+/// Whether a resource is an extended one, unlike `cpu`, `memory` and the other built-in resources.
 pub fn is_extended(name: &str) -> bool {
     name.contains('/')
 }
 
-/// Whose GPUs a device class gives under any policy. The GPU drivers give their class their own name.
+/// The vendor of a device class's GPUs under any policy. Each GPU driver names its class after itself.
 pub fn built_in_class_vendor(class: &str) -> Option<Vendor> {
     DEVICE_CLASSES.iter().find_map(|(vendor, classes)| classes.contains(&class).then_some(*vendor))
 }
 
+/// The vendor of a device class's GPUs under this policy. `None` is a class that gives no GPU.
 pub fn class_vendor(class: &str, policy: &Policy) -> Option<Vendor> {
     let is_extra = || policy.extra_device_classes.iter().any(|glob| glob.matches(class));
     built_in_class_vendor(class).or_else(|| is_extra().then_some(Vendor::Nvidia))

@@ -7,16 +7,16 @@ use super::catalog::ALL_GPU_DEVICE_CLASSES;
 /// A ResourceClaim or a ResourceClaimTemplate.
 #[derive(Clone, Debug, Default)]
 pub struct Claim {
-    /// The classes of all its requests, alternatives included.
+    /// The device classes of all the claim's requests, including their alternatives.
     pub device_classes: Vec<String>,
-    /// Whether it asks for, or was given, devices that other claims may hold.
+    /// Whether the claim asks for, or was given, devices that other claims may hold.
     pub has_admin_access: bool,
-    /// The node whose devices it holds, if it is allocated on exactly one.
+    /// The node whose devices the claim holds, if it is allocated on exactly one node.
     pub allocated_node: Option<String>,
 }
 
 impl Claim {
-    /// Reads a claim or a template of any API version. The oldest has no `exactly` around a request's fields.
+    /// Reads a claim or a template of any API version. The oldest version has no `exactly` around a request's fields.
     pub fn read(object: &Value) -> Self {
         let list = |pointer| object.pointer(pointer).and_then(Value::as_array).into_iter().flatten();
         let requests = list("/spec/devices/requests").chain(list("/spec/spec/devices/requests"));
@@ -37,7 +37,7 @@ impl Claim {
         }
     }
 
-    /// The first of its classes that gives every GPU of a node.
+    /// The first of the claim's device classes that gives every GPU of a node.
     pub fn all_gpu_class(&self) -> Option<&str> {
         self.device_classes.iter().map(String::as_str).find(|class| ALL_GPU_DEVICE_CLASSES.contains(class))
     }

@@ -1,4 +1,4 @@
-//! One container of a pod, and what it holds.
+//! One container of a pod, with the kind of GPU that it will hold.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -11,20 +11,21 @@ use super::{catalog, fraction};
 use crate::k8s::{Container, CountError, Metadata, PodSpec, quantity};
 use crate::policy::{ContainerMatcher, Policy, Vendor};
 
-/// The first that fits applies.
+/// The kind of GPU that a container will hold. The first variant that fits applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Holding {
-    /// The policy lets it use GPUs without a request.
+    /// The policy lets the container use GPUs without a request.
     Unrequested,
-    /// NVIDIA GPUs, which a device plugin may hand over through the environment.
+    /// The container holds NVIDIA GPUs, which a device plugin may hand over through the environment.
     Nvidia,
-    /// A part of an NVIDIA GPU, from KAI or Run:ai.
+    /// The container holds a part of an NVIDIA GPU, from KAI or Run:ai.
     Fraction,
-    /// A DRA claim, a passed-through GPU, or another vendor's.
+    /// The container holds a DRA claim, a passed-through GPU, or another vendor's GPU.
     Other,
     Nothing,
 }
 
+/// Which of a pod's lists a container is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -47,7 +48,7 @@ pub struct ResourceRequest<'a> {
 /// Why Kubernetes would start a container without the GPUs that it asks for.
 #[derive(Clone, Copy)]
 pub enum RequestError<'a> {
-    /// The quantity, which is no number of devices.
+    /// The quantity, given here, is not a number of devices.
     Count(&'a str, CountError),
     /// The scheduler goes by the request, so it may pick a node that has less than the limit.
     BelowLimit { request: u64, limit: u64 },
@@ -57,32 +58,34 @@ pub enum RequestError<'a> {
     NotPlacedByKoordinator,
 }
 
+/// A container, with everything that rules need to know about its GPUs.
 pub struct ClassifiedContainer<'a> {
     pub spec: &'a Container<'a>,
     pub role: ContainerRole,
-    /// Its place among all members.
-    pub place: usize,
-    /// Its place in its own list.
+    /// The container's index in `ClassifiedPod::containers`.
+    pub position: usize,
+    /// The container's index in its own list of the pod's spec.
     index: usize,
     pub holding: Holding,
-    /// Limits and requests that bear on GPUs, those for zero included.
+    /// The limits and requests that bear on GPUs, including those for zero.
     pub requests: BTreeMap<&'a str, ResourceRequest<'a>>,
-    /// The key of a fraction annotation that points at it, whether or not that counts.
+    /// The key of a fraction annotation that points at the container, whether or not a scheduler will honour it.
     pub fraction_annotation: Option<&'a str>,
-    /// Whose GPUs it holds.
+    /// The vendors of the GPUs that the container holds.
     pub vendors: Vec<Vendor>,
-    /// Whether one of its claims can give only NVIDIA GPUs, whose driver then cancels the image's variable.
+    /// Whether one of the container's claims can give only NVIDIA GPUs. Their driver then cancels the image's variable.
     pub has_nvidia_claim: bool,
-    /// Whether it matches the policy's `allowDriverLibraries`.
+    /// Whether the container matches the policy's `allowDriverLibraries`.
     pub may_load_driver_libraries: bool,
 }
 
 impl<'a> ClassifiedContainer<'a> {
+    /// The container's name.
     pub fn name(&self) -> &'a str {
         &self.spec.name
     }
 
-    /// The JSON pointer of one of its fields, given as `/env`.
+    /// The JSON pointer of one of the container's fields, which is given as `/env`.
     pub fn pointer(&self, field: &str) -> String {
         let list = match self.role {
             ContainerRole::Init | ContainerRole::Sidecar => "initContainers",
@@ -92,32 +95,33 @@ impl<'a> ClassifiedContainer<'a> {
         format!("/spec/{list}/{}{field}", self.index)
     }
 
+    /// Whether the container holds a GPU of any vendor.
     pub fn has_gpu(&self) -> bool {
         !self.vendors.is_empty()
     }
 
-    /// The GPU resources of any vendor that it will be allocated, with their counts.
+    /// The GPU resources of any vendor that the container will be allocated, with their counts.
     pub fn requested_gpus(&self) -> impl Iterator<Item = (&'a str, u64)> {
         let holds_any = self.holding != Holding::Nothing;
         self.valid_requests(move |resource_kind| holds_any && resource_kind.vendor().is_some())
     }
 
-    /// The resources that it will be allocated through NVIDIA_VISIBLE_DEVICES, with their counts.
+    /// The resources that the container will be allocated through NVIDIA_VISIBLE_DEVICES, with their counts.
     pub fn requested_nvidia_gpus(&self) -> impl Iterator<Item = (&'a str, u64)> {
         self.valid_requests(|resource_kind| matches!(resource_kind, ResourceKind::Nvidia | ResourceKind::Koordinator))
     }
 
-    /// The resources of this meaning that it really asks for, with their counts.
+    /// The resources of this kind that the container will be allocated, with their counts.
     pub fn requested(&self, wanted: ResourceKind) -> impl Iterator<Item = (&'a str, u64)> {
         self.valid_requests(move |resource_kind| resource_kind == wanted)
     }
 
-    /// The GPU resources that it names and will not be allocated, each with the reason.
+    /// The GPU resources that the container names and will not be allocated, each with the reason.
     pub fn failing_requests(&self) -> impl Iterator<Item = (&'a str, RequestError<'a>)> {
         self.requests.iter().filter_map(|(name, request)| Some((*name, request.error?)))
     }
 
-    /// Whether a quantity is at fault, which hides the container whatever else it holds.
+    /// Whether one of the container's quantities is invalid. Its GPUs are then hidden, whatever else it holds.
     pub fn has_invalid_request(&self) -> bool {
         self.failing_requests().any(|(_, error)| !matches!(error, RequestError::NotPlacedByKoordinator))
     }
@@ -133,7 +137,7 @@ pub fn names_koordinator(spec: &PodSpec) -> bool {
     spec.scheduler_name == "koord-scheduler"
 }
 
-/// What decides holdings and is the same for all of a pod's containers.
+/// Classifies the containers of one pod. It holds what is the same for all of them, so that this is worked out once.
 pub struct Classifier<'a> {
     policy: &'a Policy,
     /// The entries of `allowUnrequested` and of `allowDriverLibraries` that match the pod's labels.
@@ -145,11 +149,12 @@ pub struct Classifier<'a> {
     claims_count: bool,
     /// The resources of which some container asks for too many.
     oversized: HashSet<&'a str>,
-    /// The vendor of each device class of each claim that was read. `None` is a class that gives no GPU.
+    /// The vendor of each device class, for each claim that was read. `None` is a class that gives no GPU.
     claim_vendors: HashMap<&'a str, Vec<Option<Vendor>>>,
 }
 
 impl<'a> Classifier<'a> {
+    /// Prepares to classify the containers of this pod.
     pub fn new(metadata: &'a Metadata, spec: &'a PodSpec, is_pinned: bool, policy: &'a Policy, facts: Facts) -> Self {
         let claim_vendors = spec.resource_claims.iter().filter_map(|reference| {
             let classes = facts.claim(reference)?.device_classes.iter();
@@ -176,12 +181,13 @@ impl<'a> Classifier<'a> {
         }
     }
 
+    /// Decides what one container will hold.
     pub fn classify(
         &self,
         spec: &'a Container<'a>,
         role: ContainerRole,
         index: usize,
-        place: usize,
+        position: usize,
     ) -> ClassifiedContainer<'a> {
         let matches = |entries: &[&ContainerMatcher]| {
             entries.iter().any(|entry| entry.matches_container(&spec.name, &spec.image))
@@ -189,7 +195,7 @@ impl<'a> Classifier<'a> {
         let mut container = ClassifiedContainer {
             spec,
             role,
-            place,
+            position,
             index,
             holding: Holding::Nothing,
             requests: BTreeMap::new(),

@@ -1,4 +1,4 @@
-//! A pod as rules see it: its containers classified, and the changes so far taken as made.
+//! A pod as rules see it.
 
 use std::collections::HashSet;
 
@@ -11,13 +11,15 @@ use super::runtime_class::RuntimeClass;
 use crate::k8s::{Metadata, Pod, PodSpec, Taint, Toleration};
 use crate::policy::{Policy, Vendor};
 
+/// A pod with its containers classified. Each mutation updates it, so that later rules see the pod as it will be
+/// stored.
 pub struct ClassifiedPod<'a> {
     pub input: Input<'a>,
     pub metadata: &'a Metadata<'a>,
     pub spec: &'a PodSpec<'a>,
     pub policy: &'a Policy,
     pub facts: Facts<'a>,
-    /// Init, ordinary and ephemeral containers, in that order.
+    /// The init, ordinary and ephemeral containers, in that order.
     pub containers: Vec<ClassifiedContainer<'a>>,
     pub added_tolerations: Vec<Toleration<'a>>,
     pub added_class: Option<&'a str>,
@@ -27,6 +29,7 @@ pub struct ClassifiedPod<'a> {
 }
 
 impl<'a> ClassifiedPod<'a> {
+    /// Classifies the pod of an input.
     pub fn new(input: &Input<'a>, policy: &'a Policy, facts: Facts<'a>) -> Self {
         let stored = input.stored_pod();
         let (metadata, spec): (&Metadata, &PodSpec) = (&stored.metadata, &stored.spec);
@@ -40,7 +43,7 @@ impl<'a> ClassifiedPod<'a> {
         let ordinary = spec.containers.indexed().map(|item| (item, ContainerRole::Ordinary));
         let ephemeral = input.pod.spec.ephemeral_containers.indexed().map(|item| (item, ContainerRole::Ephemeral));
         let containers: Vec<_> = (init.chain(ordinary).chain(ephemeral).enumerate())
-            .map(|(place, ((index, container), role))| classifier.classify(container, role, index, place))
+            .map(|(position, ((index, container), role))| classifier.classify(container, role, index, position))
             .collect();
 
         Self {
@@ -58,7 +61,7 @@ impl<'a> ClassifiedPod<'a> {
         }
     }
 
-    /// The pod as it was stored, to be judged the same way.
+    /// The pod as it was stored before an update, classified in the same way. `None` is an input that is no update.
     pub fn before_update(&self) -> Option<Self> {
         let old = self.old_pod()?;
         let input = Input { pod: old, operation: Operation::Update { old }, scope: Scope::Checks };
@@ -82,24 +85,27 @@ impl<'a> ClassifiedPod<'a> {
         })
     }
 
+    /// The containers that hold this kind of GPU.
     pub fn holding(&self, holding: Holding) -> impl Iterator<Item = &ClassifiedContainer<'a>> {
         self.containers.iter().filter(move |container| container.holding == holding)
     }
 
     /// The containers that the policy does not let use GPUs freely.
-    pub fn restricted(&self) -> impl Iterator<Item = &ClassifiedContainer<'a>> {
+    pub fn non_exempt_containers(&self) -> impl Iterator<Item = &ClassifiedContainer<'a>> {
         self.containers.iter().filter(|container| container.holding != Holding::Unrequested)
     }
 
-    /// The containers to name in a finding about the whole pod.
-    pub fn ordinary(&self) -> impl Iterator<Item = &ClassifiedContainer<'a>> {
+    /// The containers of `spec.containers`, which a finding about the whole pod names.
+    pub fn ordinary_containers(&self) -> impl Iterator<Item = &ClassifiedContainer<'a>> {
         self.containers.iter().filter(|container| container.role == ContainerRole::Ordinary)
     }
 
+    /// Whether some container has a GPU.
     pub fn is_gpu_pod(&self) -> bool {
         self.is_gpu_pod
     }
 
+    /// Whether the DaemonSet controller creates the pod.
     pub fn is_daemon_set_pod(&self) -> bool {
         self.input.creator() == Some(Creator::DaemonSet)
     }
@@ -109,28 +115,33 @@ impl<'a> ClassifiedPod<'a> {
         Some(&*self.spec.node_name).filter(|name| !name.is_empty() && self.input.is_creation())
     }
 
+    /// The node that the pod's author chose, if the cluster has it.
     pub fn pinned_node(&self) -> Option<&'a Node> {
         self.facts.node(self.pinned_node_name()?)
     }
 
+    /// The pod's RuntimeClass, if it names one that exists.
     pub fn runtime_class(&self) -> Option<&'a RuntimeClass> {
         self.facts.runtime_class(self.added_class.unwrap_or(&self.spec.runtime_class_name))
     }
 
-    /// Those of its RuntimeClass. The API server merges them into a new pod, so a stored one has them already.
+    /// The tolerations that the pod's RuntimeClass will add. The API server merges them into a new pod, so a stored pod
+    /// has them already.
     pub fn class_tolerations(&self) -> &'a [Toleration<'a>] {
         self.runtime_class().filter(|_| self.input.is_creation()).map_or(&[], |class| &class.tolerations)
     }
 
+    /// The pod's tolerations, including those that a mutation or its RuntimeClass adds.
     pub fn tolerations(&self) -> impl Iterator<Item = &Toleration<'a>> + Clone {
         self.spec.tolerations.iter().chain(&self.added_tolerations).chain(self.class_tolerations())
     }
 
+    /// Whether any of the pod's tolerations matches the taint.
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.tolerations().any(|toleration| toleration.tolerates(taint))
     }
 
-    /// With that of its RuntimeClass.
+    /// The labels that the pod's node must have, including those that its RuntimeClass asks for.
     pub fn node_selector(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
         let from_class = self.runtime_class().into_iter().flat_map(RuntimeClass::node_selector);
         self.spec.node_selector.iter().chain(from_class)

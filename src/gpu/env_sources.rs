@@ -4,7 +4,7 @@ use super::classified_container::{ClassifiedContainer, Holding};
 use super::classified_pod::ClassifiedPod;
 use super::facts::LookupKind;
 use super::fraction;
-use crate::k8s::{EnvSource, KeyReference};
+use crate::k8s::{EnvFromSource, KeyReference};
 
 /// The ConfigMap keys that a new pod's fractions will take their GPU from. A stored pod's binder has written them.
 pub fn binder_references<'s, 'a>(
@@ -22,8 +22,8 @@ pub fn whole_sources<'a>(
     unprefixed.flat_map(|(index, source)| env_from_objects(source).map(move |(kind, name)| (index, kind, name)))
 }
 
-/// The API server lets an item of `envFrom` name only one, but we see pods before it checks that.
-pub fn env_from_objects<'a>(source: &'a EnvSource) -> impl Iterator<Item = (LookupKind, &'a str)> {
+/// The objects that an item of `envFrom` names. The API server allows only one, but we see pods before it checks that.
+pub fn env_from_objects<'a>(source: &'a EnvFromSource) -> impl Iterator<Item = (LookupKind, &'a str)> {
     [(LookupKind::ConfigMap, &source.config_map_ref), (LookupKind::Secret, &source.secret_ref)]
         .into_iter()
         .filter_map(|(kind, reference)| Some((kind, &*reference.get()?.name)))

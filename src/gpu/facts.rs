@@ -1,4 +1,4 @@
-//! What the engine knows of the cluster.
+//! What the rules know of the cluster.
 
 use std::collections::BTreeMap;
 
@@ -6,35 +6,38 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 
 use super::claim::Claim;
-use super::keys::{Devices, Keys};
+use super::keys::{ObjectKeys, RequestedDevices};
 use super::node::Node;
 use super::node_index::NodeIndex;
 use super::runtime_class::{RuntimeClass, RuntimeClasses};
-use crate::k8s::PodClaim;
+use crate::k8s::PodResourceClaim;
 
+/// The API group of dynamic resource allocation (DRA).
 pub const DRA_GROUP: &str = "resource.k8s.io";
 
+/// The cluster's nodes and RuntimeClasses, and the objects that were fetched for one pod.
 #[derive(Clone, Copy)]
 pub struct Facts<'a> {
     pub nodes: &'a NodeIndex,
-    /// Where none are known, every class is taken to exist.
+    /// The cluster's RuntimeClasses. If they are not known, every class is taken to exist.
     pub runtime_classes: Option<&'a RuntimeClasses>,
     pub answers: &'a Answers,
 }
 
 impl Facts<'static> {
-    /// For a server that stands alone.
+    /// The facts of a server that runs without a cluster.
     pub const NONE: Self = Self { nodes: &NodeIndex::new(), runtime_classes: None, answers: &Answers::new() };
 }
 
 impl<'a> Facts<'a> {
+    /// The answer to a look-up. `None` is a look-up that was not made.
     pub fn answer(self, kind: LookupKind, name: &str) -> Option<&'a Answer> {
-        // An ordinary pod has no answers, and is spared building the key.
+        // An ordinary pod has no answers, so the key is built only if there are some.
         Some(self.answers).filter(|answers| !answers.is_empty())?.get(&Lookup { kind, name: name.to_owned() })
     }
 
     /// What a key of a ConfigMap or Secret asks for. `None` is a key that is missing, or was not read.
-    pub fn key(self, kind: LookupKind, name: &str, key: &str) -> Option<Devices> {
+    pub fn key(self, kind: LookupKind, name: &str, key: &str) -> Option<RequestedDevices> {
         match self.answer(kind, name)? {
             Answer::Keys(keys) => keys.get(key),
             _ => None,
@@ -42,7 +45,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The claim or template that an item of `resourceClaims` names, if it was read.
-    pub fn claim(self, reference: &PodClaim) -> Option<&'a Claim> {
+    pub fn claim(self, reference: &PodResourceClaim) -> Option<&'a Claim> {
         let (kind, name) = LookupKind::of_claim(reference);
         match self.answer(kind, name)? {
             Answer::Claim(claim) => Some(claim),
@@ -50,11 +53,12 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// Without DRA the API server drops a pod's claims, but only after it has shown them to us.
+    /// Whether the cluster lacks DRA. Its API server then drops a pod's claims, but only after it has shown them to us.
     pub fn drops_claims(self) -> bool {
         matches!(self.answer(LookupKind::ApiGroup, DRA_GROUP), Some(Answer::Missing))
     }
 
+    /// The node of this name, from the index or from a look-up.
     pub fn node(self, name: &str) -> Option<&'a Node> {
         self.nodes.get(name).or_else(|| match self.answer(LookupKind::Node, name)? {
             Answer::Node(node) => Some(node),
@@ -62,19 +66,20 @@ impl<'a> Facts<'a> {
         })
     }
 
+    /// The RuntimeClass of this name. `None` is a class that does not exist.
     pub fn runtime_class(self, name: &str) -> Option<&'a RuntimeClass> {
         self.runtime_classes.map_or(Some(RuntimeClass::UNKNOWN), |classes| classes.get(name))
     }
 }
 
-/// An object that a pod refers to. All but nodes and API groups are in the pod's namespace.
+/// An object that a pod refers to, and that must be fetched. All but nodes and API groups are in the pod's namespace.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Lookup {
     pub kind: LookupKind,
     pub name: String,
 }
 
-/// Named as the objects' kinds are.
+/// The kind of object that a look-up fetches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
 pub enum LookupKind {
     Node,
@@ -88,7 +93,7 @@ pub enum LookupKind {
 
 impl LookupKind {
     /// The object that an item of `resourceClaims` names. The API server refuses an item that names two.
-    pub fn of_claim<'a>(reference: &'a PodClaim) -> (Self, &'a str) {
+    pub fn of_claim<'a>(reference: &'a PodResourceClaim) -> (Self, &'a str) {
         match &*reference.resource_claim_name {
             "" => (Self::ResourceClaimTemplate, &reference.resource_claim_template_name),
             name => (Self::ResourceClaim, name),
@@ -96,14 +101,15 @@ impl LookupKind {
     }
 }
 
-/// A look-up without an answer was not made, and is not held against the pod.
+/// The answers to one pod's look-ups. A look-up that is not here was not made, and is not held against the pod.
 pub type Answers = BTreeMap<Lookup, Answer>;
 
+/// The result of one look-up.
 #[derive(Clone, Debug)]
 pub enum Answer {
     Node(Node),
     Claim(Claim),
-    Keys(Keys),
+    Keys(ObjectKeys),
     Exists,
     Missing,
     Failed,
@@ -114,7 +120,9 @@ impl Answer {
     pub fn read(kind: LookupKind, object: &Value) -> Self {
         match kind {
             LookupKind::ResourceClaim | LookupKind::ResourceClaimTemplate => Self::Claim(Claim::read(object)),
-            LookupKind::ConfigMap | LookupKind::Secret => Self::Keys(Keys::read(object, kind == LookupKind::Secret)),
+            LookupKind::ConfigMap | LookupKind::Secret => {
+                Self::Keys(ObjectKeys::read(object, kind == LookupKind::Secret))
+            }
             LookupKind::Node | LookupKind::ApiGroup => Self::Exists,
         }
     }

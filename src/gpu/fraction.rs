@@ -9,6 +9,7 @@ use crate::k8s::{Container, KeyReference, Metadata, PodSpec, Variable, quantity}
 
 const RUN_AI_SCHEDULER: &str = "runai-scheduler";
 
+/// Whether the pod names the scheduler of KAI or of Run:ai.
 pub fn is_their_scheduler(spec: &PodSpec) -> bool {
     spec.scheduler_name == "kai-scheduler" || spec.scheduler_name == RUN_AI_SCHEDULER
 }

@@ -1,7 +1,8 @@
-//! What the engine is asked.
+//! What the rules are asked: a pod, and what is being done to it.
 
 use crate::k8s::{Pod, WorkloadKind};
 
+/// One pod to evaluate, with the operation that brings it to us.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub pod: &'a Pod<'a>,
@@ -9,11 +10,12 @@ pub struct Input<'a> {
     pub scope: Scope,
 }
 
+/// What is being done to the pod.
 #[derive(Clone, Copy)]
 pub enum Operation<'a> {
     /// A new pod, or a template, which stands for the pods that its controller will create.
     Create(Creator),
-    /// An edit of a stored pod. Nothing is changed, and only what the old pod lacked is found.
+    /// An edit of a stored pod. Nothing is mutated, and only faults that the old pod did not have are reported.
     Update { old: &'a Pod<'a> },
     /// New ephemeral containers. The API server discards the rest of the request, so the rest is read from `old`.
     Debug { old: &'a Pod<'a> },
@@ -30,23 +32,24 @@ pub enum Creator {
     Anyone,
 }
 
+/// Which rules to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
-    /// The changes and their warnings.
-    Changes,
-    /// The checks, on a pod that can no longer be changed.
+    /// Only the mutations, with their warnings.
+    Mutations,
+    /// Only the checks, on a pod that can no longer be changed.
     Checks,
-    /// The changes, then the checks on the pod as they would leave it.
+    /// The mutations, and then the checks on the pod as the mutations would leave it.
     Everything,
 }
 
 impl Creator {
-    /// The controller of a built-in workload.
+    /// The creator of the pods of a built-in workload, which is its controller.
     pub fn of_template(kind: WorkloadKind) -> Self {
         if kind == WorkloadKind::DaemonSet { Self::DaemonSet } else { Self::Anyone }
     }
 
-    /// Who created a stored pod is not recorded, so its own word is taken.
+    /// The likely creator of a stored pod. Kubernetes does not record it, so the pod's own metadata is believed.
     pub fn of_stored(pod: &Pod) -> Self {
         if pod.metadata.is_mirror() {
             Self::Kubelet
@@ -57,6 +60,7 @@ impl Creator {
         }
     }
 
+    /// The creator of a new pod, from the user who sends the request.
     pub fn identify(username: &str, pod: &Pod) -> Self {
         // The second name is the controller manager's when it does not use service accounts.
         let runs_daemon_sets = matches!(
@@ -74,15 +78,17 @@ impl Creator {
 }
 
 impl<'a> Input<'a> {
+    /// The input for a pod that is stored already.
     pub fn running(pod: &'a Pod<'a>) -> Self {
         Self { pod, operation: Operation::Running(Creator::of_stored(pod)), scope: Scope::Everything }
     }
 
+    /// The input for a pod or a pod template in a manifest.
     pub fn template(pod: &'a Pod<'a>, kind: WorkloadKind) -> Self {
         Self { pod, operation: Operation::Create(Creator::of_template(kind)), scope: Scope::Everything }
     }
 
-    /// Where everything but the ephemeral containers is read from.
+    /// The pod from which everything but the ephemeral containers is read.
     pub fn stored_pod(&self) -> &'a Pod<'a> {
         match self.operation {
             Operation::Debug { old } => old,
@@ -90,7 +96,7 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// Nothing for an edit, which is judged only on what it adds.
+    /// Who creates the pod. `None` is an edit, which is judged only on what it adds.
     pub fn creator(&self) -> Option<Creator> {
         match self.operation {
             Operation::Create(creator) | Operation::Running(creator) => Some(creator),
@@ -98,23 +104,28 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// Whether the whole pod is judged, and not only what an edit adds.
     pub fn is_about_whole_pod(&self) -> bool {
         self.creator().is_some()
     }
 
+    /// Whether the pod is stored already, and is judged outside admission.
     pub fn is_running(&self) -> bool {
         matches!(self.operation, Operation::Running(_))
     }
 
+    /// Whether the pod is a kubelet's mirror pod, to which no rule applies.
     pub fn is_left_alone(&self) -> bool {
         self.creator() == Some(Creator::Kubelet)
     }
 
+    /// Whether the pod is judged as a new one.
     pub fn is_creation(&self) -> bool {
         matches!(self.operation, Operation::Create(_))
     }
 
-    pub fn makes_changes(&self) -> bool {
+    /// Whether the operation lets us change the pod.
+    pub fn allows_mutations(&self) -> bool {
         self.scope != Scope::Checks && !matches!(self.operation, Operation::Update { .. })
     }
 }

@@ -31,7 +31,7 @@ pub use env_sources::{binder_references, env_from_objects, whole_sources};
 pub use facts::{Answer, Answers, DRA_GROUP, Facts, Lookup, LookupKind};
 pub use host_paths::clean_path;
 pub use input::{Creator, Input, Operation, Scope};
-pub use keys::{Devices, GUARDED_KEYS, Keys};
+pub use keys::{GUARDED_KEYS, ObjectKeys, RequestedDevices};
 pub use node::Node;
 pub use node_index::NodeIndex;
 pub use passing_taints::is_passing_taint;

@@ -16,9 +16,10 @@ pub struct Node {
     name: String,
     /// The labels, sorted by key. A `NodeIndex` stores each label once for all nodes that have it.
     pub(super) labels: Box<[Arc<NodeLabel>]>,
-    /// A `NodeIndex` stores each shape once too.
+    /// What the node has in common with others. A `NodeIndex` stores each shape once too.
     pub(super) shape: Arc<NodeShape>,
-    /// CPU, memory and the like. They are no part of the shape, because memory differs a little on every node.
+    /// The node's CPU, memory and other built-in resources. They are no part of the shape, because memory differs a
+    /// little on every node.
     standard_resources: Box<[(Box<str>, Supply)]>,
 }
 
@@ -34,7 +35,7 @@ pub struct NodeLabel {
 pub struct NodeShape {
     /// All taints, including temporary ones such as a cordon's.
     pub taints: Vec<Taint>,
-    /// A kubelet keeps a resource here, at zero, while its device plugin is away.
+    /// The node's extended resources. A kubelet keeps one here, at zero, while its device plugin is away.
     pub extended_resources: BTreeMap<String, Supply>,
     /// How many devices each DRA driver publishes on the node. A `NodeIndex` fills this in.
     pub dra_devices: Vec<(Arc<str>, u64)>,

@@ -1,5 +1,5 @@
-//! All nodes, indexed. Thousands of them share a few taints, resources and labels, so a review looks at one
-//! node of each shape, and a label is stored once.
+//! All nodes of a cluster, indexed. Thousands of them share a few taints, resources and labels, so a review looks at
+//! one node of each shape, and each label is stored once.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use super::passing_taints::is_passing_taint;
 use crate::k8s::{ResourceSliceSpec, Taint};
 use crate::policy::{Policy, PolicyTaint, Vendor};
 
-/// The places in `NodeIndex::slots` of the nodes that have something, in order.
+/// The sorted indexes, in `NodeIndex::slots`, of the nodes that have a shape or a label.
 pub type Slots = Vec<u32>;
 
 /// A ResourceSlice, as it is kept under its node.
@@ -20,6 +20,7 @@ struct Slice {
     devices: u64,
 }
 
+/// The cluster's nodes, which can be found by name, by shape and by label.
 #[derive(Debug, Default)]
 pub struct NodeIndex {
     slots: Vec<Option<Node>>,
@@ -30,7 +31,7 @@ pub struct NodeIndex {
     by_resource: BTreeMap<String, Slots>,
     by_label: BTreeMap<String, LabelValues>,
     by_vendor: BTreeMap<Vendor, Slots>,
-    /// ResourceSlices by the name of their node, which may arrive later than they do.
+    /// The ResourceSlices by the name of their node. A node may arrive later than its slices.
     slices_by_node: BTreeMap<Arc<str>, Vec<Slice>>,
     node_by_slice: BTreeMap<Arc<str>, Arc<str>>,
     /// The names of DRA drivers, each stored once.
@@ -46,7 +47,7 @@ fn enter(slots: &mut Slots, slot: u32) {
     }
 }
 
-/// Whether it was the last.
+/// Removes a node from a list, and returns whether the list is now empty.
 fn leave(slots: &mut Slots, slot: u32) -> bool {
     if let Ok(place) = slots.binary_search(&slot) {
         slots.remove(place);
@@ -61,6 +62,7 @@ fn leave_index<K: Ord>(index: &mut BTreeMap<K, Slots>, key: &K, slot: u32) {
 }
 
 impl NodeIndex {
+    /// Creates an index without nodes.
     pub const fn new() -> Self {
         Self {
             slots: Vec::new(),
@@ -77,10 +79,11 @@ impl NodeIndex {
         }
     }
 
+    /// Adds a node, or replaces the one of the same name.
     pub fn insert(&mut self, mut node: Node) {
         let dra_devices = self.dra_devices_of(node.name());
         Arc::make_mut(&mut node.shape).dra_devices = dra_devices;
-        // Most of a node's updates are heartbeats.
+        // Most of a node's updates are heartbeats, which change nothing that is kept.
         if self.get(node.name()) == Some(&node) {
             return;
         }
@@ -106,6 +109,7 @@ impl NodeIndex {
         self.slots[slot as usize] = Some(node);
     }
 
+    /// Forgets a node.
     pub fn remove(&mut self, name: &str) {
         let Some(slot) = self.by_name.remove(name) else { return };
         let Some(node) = self.slots[slot as usize].take() else { return };
@@ -173,10 +177,12 @@ impl NodeIndex {
         }
     }
 
+    /// How many nodes there are.
     pub fn count(&self) -> usize {
         self.by_name.len()
     }
 
+    /// The names of all nodes, in order.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.by_name.keys().map(String::as_str)
     }
@@ -186,6 +192,7 @@ impl NodeIndex {
         self.by_name.values().filter_map(|slot| self.at(*slot))
     }
 
+    /// The node of this name.
     pub fn get(&self, name: &str) -> Option<&Node> {
         self.at(self.slot_of(name)?)
     }
@@ -207,27 +214,32 @@ impl NodeIndex {
             || policy.taints.iter().filter(|ours| ours.vendor == Some(vendor)).any(is_on_some_node)
     }
 
+    /// Whether some node advertises this resource.
     pub fn advertise(&self, resource: &str) -> bool {
         self.by_resource.contains_key(resource)
     }
 
-    /// One node of each shape, and all that are like it.
+    /// Returns one node of each shape, with the slots of all nodes of that shape.
     pub fn shapes(&self) -> impl Iterator<Item = (&Node, &Slots)> {
         self.by_shape.values().filter_map(|slots| Some((self.at(*slots.first()?)?, slots)))
     }
 
+    /// The values that nodes have for a label, each with the slots of those nodes.
     pub fn values_of(&self, label: &str) -> Option<&LabelValues> {
         self.by_label.get(label)
     }
 
+    /// The slot of the node of this name.
     pub fn slot_of(&self, name: &str) -> Option<u32> {
         self.by_name.get(name).copied()
     }
 
+    /// The node in a slot. `None` is a slot that is free.
     pub fn at(&self, slot: u32) -> Option<&Node> {
         self.slots.get(slot as usize)?.as_ref()
     }
 
+    /// How many slots there are, including free ones.
     pub fn slot_count(&self) -> usize {
         self.slots.len()
     }

@@ -6,6 +6,7 @@ use k8s_openapi::api::node::v1 as api;
 
 use crate::k8s::{Text, Toleration};
 
+/// The cluster's RuntimeClasses, by name.
 pub type RuntimeClasses = HashMap<String, RuntimeClass>;
 
 /// What the API server merges into a pod that names the class.
@@ -17,7 +18,8 @@ pub struct RuntimeClass {
 }
 
 impl RuntimeClass {
-    /// Stands for every class where the cluster's are not known. It has no handler, and adds nothing to a pod.
+    /// This value stands for every class where the cluster's classes are not known. It has no handler, and adds nothing
+    /// to a pod.
     pub const UNKNOWN: &Self =
         &Self { handler: String::new(), tolerations: Vec::new(), node_selector: BTreeMap::new() };
 
@@ -45,7 +47,7 @@ impl From<api::RuntimeClass> for RuntimeClass {
     }
 }
 
-/// The toolkit calls its handlers `nvidia`, `nvidia-cdi` and `nvidia-legacy`.
+/// Whether a handler is one of the NVIDIA toolkit's: `nvidia`, `nvidia-cdi` or `nvidia-legacy`.
 pub fn is_nvidia_handler(handler: &str) -> bool {
     handler.starts_with("nvidia")
 }

@@ -1,6 +1,6 @@
-//! The nodes that a pod's selector and affinity allow, found without visiting them all.
+//! Finds the nodes that a pod's selector and affinity allow, without visiting them all.
 //!
-//! `ClassifiedPod::selects` decides. The index only spares it the nodes that cannot pass.
+//! `placement::selects` decides for each node. The index only spares it the nodes that cannot pass.
 
 use std::cell::LazyCell;
 
@@ -10,12 +10,12 @@ use super::classified_pod::ClassifiedPod;
 use super::node::Node;
 use super::node_index::{LabelValues, NodeIndex};
 use super::placement;
-use crate::k8s::{Requirement, Term};
+use crate::k8s::{NodeSelectorRequirement, NodeSelectorTerm};
 
 /// A label with more values than this, such as the host's name, is searched only for those that a pod lists.
 const MOST_VALUES_TRIED: usize = 256;
 
-/// One allowed node of each shape that `is_wanted`, where it has one.
+/// Returns one node that the pod allows for each shape that `is_wanted`, if the shape has such a node.
 pub fn one_of_each_shape<'a>(
     pod: &ClassifiedPod<'a>,
     is_wanted: impl Fn(&Node) -> bool,
@@ -43,9 +43,9 @@ fn candidates(pod: &ClassifiedPod, nodes: &NodeIndex) -> FixedBitSet {
     candidates
 }
 
-fn may_match(nodes: &NodeIndex, term: &Term) -> FixedBitSet {
+fn may_match(nodes: &NodeIndex, term: &NodeSelectorTerm) -> FixedBitSet {
     let mut left = all(nodes);
-    for names in term.match_fields.iter().filter_map(Requirement::only_values) {
+    for names in term.match_fields.iter().filter_map(NodeSelectorRequirement::only_values) {
         left &= set(nodes, names.filter_map(|name| nodes.slot_of(name)));
     }
     for requirement in term.match_expressions.iter() {

@@ -1,14 +1,14 @@
-//! What the GPU variables must be for each holding, and the edits that get a container there.
+//! What a container's GPU variables must be for each `Holding`, and the edits that make them so.
 //!
-//! The table needs no memory, so a second pass also undoes our own hiding when a later webhook has
-//! added a GPU.
+//! The table does not depend on what was done before. So a second pass also undoes our own hiding, when a later webhook
+//! has added a GPU.
 
 use strum::VariantArray;
 
 use super::classified_container::{ClassifiedContainer, Holding};
 use super::classified_pod::ClassifiedPod;
 use super::fraction;
-use super::keys::Devices;
+use super::keys::RequestedDevices;
 use crate::k8s::{EnvEntry, Variable};
 use crate::policy::Vendor;
 use crate::text::{Quoted, clip, printable};
@@ -16,7 +16,7 @@ use crate::text::{Quoted, clip, printable};
 #[derive(Clone, Copy)]
 enum WantedState {
     Untouched,
-    /// Exactly one literal entry.
+    /// The variable must have exactly one entry, with this literal value.
     Exactly(&'static str),
     NoEntry,
     NoEmptyEntry,
@@ -57,24 +57,27 @@ fn last_literal<'a>(container: &ClassifiedContainer<'a>, variable: Variable) -> 
     container.spec.env.entries(variable).next_back()?.literal()
 }
 
+/// The edits that one container's `env` needs.
 pub struct EnvEdits<'a> {
     pub container: &'a ClassifiedContainer<'a>,
-    /// Only for variables that are not as the table wants them.
+    /// One edit for each variable that is not as the table wants it.
     pub edits: Vec<VariableEdit<'a>>,
 }
 
+/// The edit of one variable.
 pub struct VariableEdit<'a> {
     pub variable: Variable,
-    /// The value to end with. Without one the edit only removes.
+    /// The value that the variable must end with. Without one, the edit only removes entries.
     pub value: Option<&'static str>,
-    /// The entry that stays where it is, for later `$(VAR)` references.
+    /// The entry that keeps its place, because later `$(VAR)` references depend on the order.
     pub reused: Option<&'a EnvEntry<'a>>,
     pub removed: Vec<&'a EnvEntry<'a>>,
     /// The author's entry that would have taken effect, unless it hid the GPUs anyway.
     pub overridden: Option<&'a EnvEntry<'a>>,
 }
 
-pub fn plan<'a>(pod: &ClassifiedPod, container: &'a ClassifiedContainer<'a>) -> EnvEdits<'a> {
+/// Works out the edits that a container's GPU variables need.
+pub fn edits_for<'a>(pod: &ClassifiedPod, container: &'a ClassifiedContainer<'a>) -> EnvEdits<'a> {
     let edits = Variable::VARIANTS.iter().filter_map(|variable| edit(pod, container, *variable));
     EnvEdits { container, edits: edits.collect() }
 }
@@ -106,14 +109,14 @@ pub fn edit<'a>(
 
 fn hides_gpus(variable: Variable, value: &str) -> bool {
     match variable {
-        Variable::Nvidia => Devices::of(value) == Devices::None,
+        Variable::Nvidia => RequestedDevices::of(value) == RequestedDevices::None,
         Variable::Cuda => matches!(value, "" | "-1"),
         Variable::Amd => matches!(value, "" | "void"),
         Variable::Swarm => false,
     }
 }
 
-/// An entry's name, safe to print. Swarm's names are the author's text.
+/// An entry's name, made safe to print, because the names of Swarm's variables are the author's text.
 pub fn printable_name(entry: &EnvEntry) -> String {
     printable(&clip(&entry.name, 63)).into_owned()
 }
@@ -129,7 +132,7 @@ impl VariableEdit<'_> {
         self.removed.first().map_or_else(|| self.variable.name().to_owned(), |entry| printable_name(entry))
     }
 
-    /// Whether the edit is `keep-allocation`'s, and not `hide-gpus`'s.
+    /// Whether the edit belongs to `keep-allocation`, and not to `hide-gpus`.
     fn keeps_allocation(&self, container: &ClassifiedContainer) -> bool {
         match self.variable {
             Variable::Nvidia | Variable::Cuda => self.value.is_none(),
@@ -153,11 +156,12 @@ impl<'a> EnvEdits<'a> {
     }
 
     /// The edits that `keep-allocation` reports.
-    pub fn revealing(&self) -> impl Iterator<Item = &VariableEdit<'a>> {
+    pub fn keeping_allocation(&self) -> impl Iterator<Item = &VariableEdit<'a>> {
         self.edits.iter().filter(|edit| edit.keeps_allocation(self.container))
     }
 
-    /// Where the author's first lost value is, and all of them as `NAME="value" and ...`.
+    /// Returns the index of the first entry whose value the author loses, and all such entries as `NAME="value" and
+    /// ...`.
     pub fn overridden<'e>(&self, edits: impl Iterator<Item = &'e VariableEdit<'e>>) -> Option<(String, String)> {
         let lost: Vec<_> = edits.filter_map(|edit| edit.overridden).collect();
         let field = format!("/env/{}", lost.first()?.index);

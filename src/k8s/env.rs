@@ -11,7 +11,8 @@ use super::item_limit;
 use super::lenient::{FromCollection, Mapping, Text};
 use super::named::Named;
 
-/// More than fit in the 3 MiB that an API server accepts, unless most have no name.
+/// The most entries that one `env` may have. More do not fit in the 3 MiB that an API server accepts, unless most have
+/// no name.
 const LONGEST_ENV: usize = 250_000;
 
 /// A variable that decides which GPUs a container sees.
@@ -38,6 +39,7 @@ impl Variable {
         }
     }
 
+    /// The GPU variable that has this name. `None` is any other variable.
     pub fn named(name: &str) -> Option<Self> {
         Self::VARIANTS.iter().copied().find(|variable| match variable {
             Self::Swarm => name.starts_with(variable.name()),
@@ -52,6 +54,7 @@ impl fmt::Display for Variable {
     }
 }
 
+/// A container's `env`, of which only the entries for GPU variables are kept.
 #[derive(Debug, Default)]
 pub struct Env<'a> {
     length: usize,
@@ -64,6 +67,7 @@ impl<'a> Env<'a> {
         self.length == 0
     }
 
+    /// The entries for one variable, in their order.
     pub fn entries(&self, variable: Variable) -> impl DoubleEndedIterator<Item = &EnvEntry<'a>> {
         self.entries.iter().filter(move |entry| entry.variable == variable)
     }
@@ -79,6 +83,7 @@ impl<'a> Env<'a> {
     }
 }
 
+/// One entry of `env` that sets a GPU variable.
 #[derive(Debug)]
 pub struct EnvEntry<'a> {
     pub index: usize,
@@ -104,10 +109,12 @@ impl EnvEntry<'_> {
         self.value_from.is_some() && self.config_map_key().or(self.secret_key()).is_none_or(KeyReference::is_optional)
     }
 
+    /// The ConfigMap key that the value comes from, if any.
     pub fn config_map_key(&self) -> Option<&KeyReference<'_>> {
         self.value_from.as_ref()?.config_map_key_ref.get()
     }
 
+    /// The Secret key that the value comes from, if any.
     pub fn secret_key(&self) -> Option<&KeyReference<'_>> {
         self.value_from.as_ref()?.secret_key_ref.get()
     }
@@ -118,7 +125,8 @@ impl EnvEntry<'_> {
 struct AnyEntry<'a> {
     name: Text<'a>,
     value: Text<'a>,
-    /// Boxed: every entry is moved several times on its way through serde, and few have one.
+    /// This field is boxed because every entry is moved several times on its way through serde, and few entries have
+    /// it.
     value_from: Option<Box<ValueFrom<'a>>>,
 }
 
@@ -129,6 +137,7 @@ struct ValueFrom<'a> {
     secret_key_ref: Mapping<KeyReference<'a>>,
 }
 
+/// A `configMapKeyRef` or a `secretKeyRef`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct KeyReference<'a> {
@@ -138,6 +147,7 @@ pub struct KeyReference<'a> {
 }
 
 impl KeyReference<'_> {
+    /// Whether the kubelet skips the entry when the object or the key is missing.
     pub fn is_optional(&self) -> bool {
         self.optional == "true"
     }
@@ -172,14 +182,14 @@ impl<'de: 'a, 'a> Deserialize<'de> for Env<'a> {
 /// One item of `envFrom`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct EnvSource<'a> {
+pub struct EnvFromSource<'a> {
     pub prefix: Text<'a>,
     pub config_map_ref: Mapping<Named<'a>>,
     pub secret_ref: Mapping<Named<'a>>,
 }
 
-impl EnvSource<'_> {
-    /// The key that would become this variable, once the prefix is glued to it.
+impl EnvFromSource<'_> {
+    /// The key that would become this variable once the item's prefix is put before it.
     pub fn key_for(&self, variable: Variable) -> Option<&'static str> {
         variable.name().strip_prefix(&*self.prefix)
     }

@@ -9,14 +9,16 @@ use serde_path_to_error::Segment;
 
 use crate::text::{clip, printable};
 
+/// An error in one field of an object.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub struct FieldError {
-    /// A JSON pointer.
+    /// The JSON pointer of the field.
     pub pointer: String,
     pub cause: String,
 }
 
 impl FieldError {
+    /// Decodes an object, and names the field at fault if that fails.
     pub fn decode<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, Self> {
         serde_path_to_error::deserialize(value).map_err(|error| {
             let pointer = PointerBuf::from_tokens(error.path().iter().filter_map(|segment| match segment {
@@ -39,7 +41,7 @@ impl FieldError {
         object.pointer(pointer).map_or_else(|| Ok(T::default()), Self::decode).map_err(|error| error.under(pointer))
     }
 
-    /// The same fault, seen from the object that holds the faulty one at `pointer`.
+    /// Returns the same error as seen from an outer object, which holds the faulty one at `pointer`.
     pub fn under(mut self, pointer: &str) -> Self {
         self.pointer.insert_str(0, pointer);
         self
@@ -55,7 +57,7 @@ impl fmt::Display for FieldError {
     }
 }
 
-/// A JSON pointer as Kubernetes writes paths: `spec.containers[0].env`.
+/// Spells a JSON pointer as Kubernetes writes paths, such as `spec.containers[0].env`.
 pub fn field_path(pointer: &str) -> String {
     let mut path = String::new();
     for token in Pointer::parse(pointer).into_iter().flat_map(Pointer::tokens) {

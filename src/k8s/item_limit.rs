@@ -8,10 +8,11 @@ use serde::de::Error;
 const MOST_ITEMS: usize = 100_000;
 
 thread_local! {
-    // Derived deserializers have no way to pass it down.
+    // The count is kept for each thread, because derived deserializers have no way to pass it down.
     static LEFT: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
+/// Runs a deserializer, which fails if its views keep more items than the limit.
 pub fn with_item_limit<T>(deserialize: impl FnOnce() -> T) -> T {
     LEFT.set(Some(MOST_ITEMS));
     let outcome = deserialize();

@@ -1,5 +1,5 @@
-//! Building blocks of the view. Mutating webhooks and `check` see pods before validation, so any
-//! value may be null and a number may stand for text. Only the wrong shape is an error.
+//! The building blocks of the views. Mutating webhooks and `check` see pods before validation, so any value may be null
+//! and a number may stand for text. Only the wrong shape is an error.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,11 +11,11 @@ use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, Se
 
 use super::item_limit;
 
-/// Bounds the patch and the comparisons that one pod can cost.
+/// The most items in one list. This bounds the patch and the comparisons that one pod can cost.
 const LONGEST_LIST: usize = 10_000;
 const MAPPING: &str = "a mapping";
 
-/// A scalar as text; null is empty.
+/// A scalar, read as text. Null is empty text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Text<'a>(Cow<'a, str>);
 
@@ -141,10 +141,12 @@ pub struct Mapping<T> {
 }
 
 impl<T> Mapping<T> {
+    /// The struct, if it was present and not null.
     pub fn get(&self) -> Option<&T> {
         self.present.then_some(&self.value)
     }
 
+    /// The struct, or its default.
     pub fn into_inner(self) -> T {
         self.value
     }
@@ -177,14 +179,17 @@ impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for Mapping<T> {
 pub struct List<T>(Vec<Mapping<T>>);
 
 impl<T> List<T> {
+    /// The items, in their order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> + Clone {
         self.0.iter().filter_map(Mapping::get)
     }
 
+    /// The items, each with its index.
     pub fn indexed(&self) -> impl Iterator<Item = (usize, &T)> {
         self.0.iter().enumerate().filter_map(|(index, item)| Some((index, item.get()?)))
     }
 
+    /// Whether the list has no item.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -248,14 +253,17 @@ impl<'de: 'a, 'a> Deserialize<'de> for Texts<'a> {
 pub struct Pairs<'a>(Vec<(Text<'a>, Text<'a>)>);
 
 impl Pairs<'_> {
+    /// The keys and values, in their order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(key, value)| (&**key, &**value))
     }
 
+    /// The value of a key.
     pub fn get(&self, wanted: &str) -> Option<&str> {
         self.iter().find_map(|(key, value)| (key == wanted).then_some(value))
     }
 
+    /// Whether the mapping has no key.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -319,7 +327,8 @@ impl<'de, R: FieldReader<'de>> Visitor<'de> for ReadFields<'_, R> {
     }
 }
 
-/// Serde's own message would quote the text that it found, which may be the value of a secret variable.
+/// Builds the error for a value of the wrong shape. Serde's own message would quote the text that it found, which may
+/// be the value of a secret variable.
 fn wrong_shape<E: Error>(expected: &str, found: &str) -> E {
     E::custom(format_args!("expected {expected}, found {found}"))
 }

@@ -1,4 +1,6 @@
-//! The few pod fields that rules read, borrowed from the JSON that holds them.
+//! Views of Kubernetes objects, and Kubernetes' own rules for matching and counting.
+//!
+//! A view has only the fields that rules read, and borrows them from the JSON that holds them.
 
 mod affinity;
 mod env;
@@ -16,13 +18,13 @@ mod toleration;
 mod webhook_entry;
 mod workload;
 
-pub use affinity::{Requirement, Term};
-pub use env::{EnvEntry, EnvSource, KeyReference, Variable};
+pub use affinity::{NodeSelectorRequirement, NodeSelectorTerm};
+pub use env::{EnvEntry, EnvFromSource, KeyReference, Variable};
 pub use field_error::{FieldError, field_path};
 pub use item_limit::with_item_limit;
 pub use lenient::{FieldReader, List, Mapping, Pairs, ReadFields, Text};
 pub use named::Named;
-pub use pod::{Container, Metadata, Pod, PodClaim, PodSpec, Resources};
+pub use pod::{Container, Metadata, Pod, PodResourceClaim, PodSpec, Resources};
 pub use quantity::{CountError, spell};
 pub use requests::peak_requests;
 pub use resource_slice::ResourceSliceSpec;

@@ -1,9 +1,9 @@
-//! The pod itself. A field that is not named here is skipped without being copied.
+//! The view of a pod. A field that is not named here is skipped without being copied.
 
 use serde::Deserialize;
 
 use super::affinity::Affinity;
-use super::env::{Env, EnvSource};
+use super::env::{Env, EnvFromSource};
 use super::lenient::{List, Mapping, Pairs, Text};
 use super::named::Named;
 use super::pod_status::PodStatus;
@@ -18,6 +18,7 @@ pub struct Pod<'a> {
     pub status: Mapping<PodStatus<'a>>,
 }
 
+/// A pod's `metadata`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct Metadata<'a> {
@@ -26,28 +27,31 @@ pub struct Metadata<'a> {
     pub namespace: Text<'a>,
     pub labels: Pairs<'a>,
     pub annotations: Pairs<'a>,
-    pub owner_references: List<Owner<'a>>,
+    pub owner_references: List<OwnerReference<'a>>,
 }
 
 impl Metadata<'_> {
+    /// Whether the pod names an owner of this kind.
     pub fn is_owned_by(&self, kind: &str) -> bool {
         self.owner_references.iter().any(|owner| owner.kind == kind)
     }
 
-    /// Whether it says that it stands for a static pod.
+    /// Whether the pod has the annotation of a mirror pod, which stands for a static pod.
     pub fn is_mirror(&self) -> bool {
         self.annotations.get("kubernetes.io/config.mirror").is_some()
     }
 }
 
+/// One item of `ownerReferences`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Owner<'a> {
+pub struct OwnerReference<'a> {
     pub kind: Text<'a>,
     pub name: Text<'a>,
     pub controller: Text<'a>,
 }
 
+/// A pod's `spec`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct PodSpec<'a> {
@@ -56,7 +60,7 @@ pub struct PodSpec<'a> {
     pub ephemeral_containers: List<Container<'a>>,
     pub volumes: List<Volume<'a>>,
     pub tolerations: List<Toleration<'a>>,
-    pub resource_claims: List<PodClaim<'a>>,
+    pub resource_claims: List<PodResourceClaim<'a>>,
     pub node_name: Text<'a>,
     pub node_selector: Pairs<'a>,
     pub affinity: Mapping<Affinity<'a>>,
@@ -66,30 +70,33 @@ pub struct PodSpec<'a> {
 }
 
 impl PodSpec<'_> {
+    /// Whether Kubernetes' own scheduler places the pod.
     pub fn has_default_scheduler(&self) -> bool {
         matches!(&*self.scheduler_name, "" | "default-scheduler")
     }
 }
 
+/// An init, ordinary or ephemeral container.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct Container<'a> {
     pub name: Text<'a>,
     pub image: Text<'a>,
     pub env: Env<'a>,
-    pub env_from: List<EnvSource<'a>>,
+    pub env_from: List<EnvFromSource<'a>>,
     pub resources: Mapping<Resources<'a>>,
-    pub volume_mounts: List<Mount<'a>>,
+    pub volume_mounts: List<VolumeMount<'a>>,
     restart_policy: Text<'a>,
     security_context: Mapping<SecurityContext<'a>>,
 }
 
 impl Container<'_> {
+    /// Whether the container's `securityContext` says `privileged: true`.
     pub fn is_privileged(&self) -> bool {
         self.security_context.privileged == "true"
     }
 
-    /// In `initContainers`, this makes it a sidecar.
+    /// Whether the container's `restartPolicy` is `Always`, which makes a sidecar of an init container.
     pub fn restarts_always(&self) -> bool {
         self.restart_policy == "Always"
     }
@@ -101,6 +108,7 @@ struct SecurityContext<'a> {
     privileged: Text<'a>,
 }
 
+/// A container's `resources`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Resources<'a> {
@@ -116,23 +124,26 @@ impl Resources<'_> {
     }
 }
 
+/// One item of a pod's `resourceClaims`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct PodClaim<'a> {
+pub struct PodResourceClaim<'a> {
     pub name: Text<'a>,
     pub resource_claim_name: Text<'a>,
     pub resource_claim_template_name: Text<'a>,
 }
 
+/// One item of a container's `volumeMounts`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Mount<'a> {
+pub struct VolumeMount<'a> {
     pub name: Text<'a>,
     pub mount_path: Text<'a>,
     pub sub_path: Text<'a>,
     pub sub_path_expr: Text<'a>,
 }
 
+/// One item of a pod's `volumes`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct Volume<'a> {
@@ -140,6 +151,7 @@ pub struct Volume<'a> {
     pub host_path: Mapping<HostPath<'a>>,
 }
 
+/// The source of a hostPath volume.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct HostPath<'a> {

@@ -1,5 +1,5 @@
-//! Resource quantities as counts of devices. The API server keeps spellings such as `1e0`, `+1` and
-//! `1Ki`, so an integer parser would take a real request for none.
+//! Reads resource quantities. The API server keeps spellings such as `1e0`, `+1` and `1Ki`, so an integer parser would
+//! take a real request for none.
 
 /// The quantity's size, rounded up and saturating. Zero is exact. Text that is no quantity, such as a
 /// placeholder in a custom resource, counts as one: it is most likely a request, and the API server
@@ -36,12 +36,13 @@ pub fn device_count(quantity: &str) -> Option<Result<u64, CountError>> {
     })
 }
 
-/// In the unit that the scheduler counts this resource in: thousandths of a CPU, and whole ones of the rest.
+/// Reads a quantity in the unit that the scheduler counts the resource in: thousandths of a CPU, and whole ones of any
+/// other resource.
 pub fn amount(resource: &str, quantity: &str) -> u64 {
     scaled(quantity, if resource == "cpu" { 3 } else { 0 })
 }
 
-/// An `amount` as people write it.
+/// Spells an `amount` as people write it.
 pub fn spell(resource: &str, amount: u64) -> String {
     let is_bytes = matches!(resource, "memory" | "ephemeral-storage") || resource.starts_with("hugepages-");
     match amount {
@@ -90,7 +91,8 @@ fn parse(quantity: &str, decimals: i64) -> Option<u64> {
     Some(u64::try_from(size).unwrap_or(u64::MAX))
 }
 
-/// The first 20 significant digits, rounded up, and how many followed. More could overflow under a binary suffix.
+/// Returns the first 20 significant digits, rounded up, and how many digits followed. More could overflow under a
+/// binary suffix.
 fn significant(digits: impl Iterator<Item = char>) -> Option<(u128, i64)> {
     let (mut kept, mut dropped, mut is_inexact) = (0, 0, false);
     for digit in digits {

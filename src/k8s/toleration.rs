@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::lenient::Text;
 use crate::text::printable;
 
+/// A node's taint. The effect stays text, because a node in a manifest may have any.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Taint {
     pub key: String,
@@ -28,7 +29,7 @@ impl From<api::Taint> for Taint {
     }
 }
 
-/// As `kubectl taint` spells it.
+/// A taint prints as `kubectl taint` spells it.
 impl fmt::Display for Taint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let equals = if self.value.is_empty() { "" } else { "=" };
@@ -36,7 +37,8 @@ impl fmt::Display for Taint {
     }
 }
 
-/// The operator stays text: new ones appear, and we see unknown ones before they are refused.
+/// A pod's toleration. The operator stays text, because new ones appear, and we see unknown ones before they are
+/// refused.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Toleration<'a> {
@@ -47,20 +49,23 @@ pub struct Toleration<'a> {
 }
 
 impl Toleration<'_> {
+    /// Whether the toleration matches the taint.
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.addresses(&taint.key, &taint.effect) && self.accepts(&taint.value)
     }
 
-    /// Whether it is about taints of this key and effect, whatever their value.
+    /// Whether the toleration is about taints of this key and effect, whatever their value.
     pub fn addresses(&self, key: &str, effect: &str) -> bool {
         (self.key == key || (self.key.is_empty() && self.accepts_any_value()))
             && (self.effect == effect || self.effect.is_empty())
     }
 
+    /// Whether the toleration matches a taint of its key whatever the taint's value.
     pub fn accepts_any_value(&self) -> bool {
         self.operator == "Exists"
     }
 
+    /// Whether the toleration matches a taint of its key that has this value.
     pub fn accepts(&self, taint_value: &str) -> bool {
         let numbers = || Some((taint_value.parse::<i64>().ok()?, self.value.parse::<i64>().ok()?));
         match &*self.operator {

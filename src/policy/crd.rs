@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 use super::schema;
 use super::spec::Policy;
 
-// Gives the resource its names and its schema. A doc comment here would replace that of `Policy`.
+/// The type from which the resource gets its names and its schema. The empty description keeps this comment from
+/// replacing that of `Policy`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, CustomResource)]
 #[serde(transparent)]
+#[schemars(description = "")]
 #[kube(
     group = "gpuveil.io",
     version = "v1alpha1",

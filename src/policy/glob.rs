@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+/// The most characters that a pattern may have.
 pub const LONGEST_GLOB: usize = 512;
 
 /// A pattern in which `*` stands for any text, `/` included, and `?` for one character.
@@ -16,10 +17,12 @@ pub struct Glob {
 }
 
 impl Glob {
+    /// Whether the whole text matches the pattern.
     pub fn matches(&self, text: &str) -> bool {
         self.matcher.matches(text)
     }
 
+    /// The pattern as the policy spells it.
     pub fn as_str(&self) -> &str {
         &self.text
     }

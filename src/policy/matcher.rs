@@ -32,10 +32,12 @@ pub struct ContainerMatcher {
 }
 
 impl ContainerMatcher {
+    /// Whether a pod has all the labels that the matcher asks for.
     pub fn matches_labels(&self, labels: &Pairs) -> bool {
         self.pod_labels.iter().flatten().all(|(key, value)| labels.get(key) == Some(value))
     }
 
+    /// Whether a container's name and image match, where the matcher gives patterns for them.
     pub fn matches_container(&self, name: &str, image: &str) -> bool {
         let allows = |globs: &Option<Vec<Glob>>, text| {
             globs.as_ref().is_none_or(|globs| globs.iter().any(|glob| glob.matches(text)))

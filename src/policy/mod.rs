@@ -12,7 +12,9 @@ mod taint;
 
 pub use crd::{GpuPolicy, crd};
 pub use matcher::ContainerMatcher;
-pub use namespace::{Assignment, DEFAULT_POLICY, EXCLUDED_NAMESPACES, MODE_LABEL, Mode, POLICY_LABEL, REGISTRATION};
+pub use namespace::{
+    DEFAULT_POLICY, EXCLUDED_NAMESPACES, MODE_LABEL, Mode, NamespaceAssignment, POLICY_LABEL, REGISTRATION,
+};
 pub use read::{API_VERSION, KIND};
 pub use resolve::{DecodedPolicy, PolicyUnavailable, resolve_policy};
 pub use spec::{CheckAction, Policy};

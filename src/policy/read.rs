@@ -1,4 +1,4 @@
-//! From a GpuPolicy object to a valid policy, or to the place and cause of its fault.
+//! Turns a GpuPolicy object into a valid policy, or finds the place and the cause of its fault.
 
 use std::sync::LazyLock;
 
@@ -15,7 +15,9 @@ use super::spec::Policy;
 use crate::k8s::{FieldError, names};
 use crate::text::Quoted;
 
+/// The `kind` of a policy object.
 pub const KIND: &str = "GpuPolicy";
+/// The `apiVersion` of a policy object.
 pub const API_VERSION: &str = "gpuveil.io/v1alpha1";
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -124,7 +126,7 @@ fn require(holds: bool, at: &str, cause: impl FnOnce() -> String) -> Result<(), 
     if holds { Ok(()) } else { Err(FieldError { pointer: at.into(), cause: cause() }) }
 }
 
-/// The API server takes a null field for an absent one.
+/// Removes the fields that are null, because the API server takes a null field for an absent one.
 fn without_nulls(value: &Value) -> Value {
     match value {
         Value::Object(fields) => fields

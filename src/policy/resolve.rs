@@ -1,4 +1,4 @@
-//! From the name that a namespace gives to the policy that it gets. The server and the commands both ask here.
+//! Finds the policy that a namespace gets from the name that it gives. The server and the commands both ask here.
 
 use std::sync::Arc;
 
@@ -18,7 +18,8 @@ pub enum PolicyUnavailable {
     Invalid,
 }
 
-/// The policy of this name, given the stored one if there is one. `fallback` serves while none is called `default`.
+/// Returns the policy of this name, given the stored one if there is one. `fallback` serves while no policy is called
+/// `default`.
 pub fn resolve_policy(
     name: &str,
     stored: Option<&DecodedPolicy>,

@@ -4,15 +4,21 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{JSONSch
 use schemars::Schema;
 use serde_json::{Value, json};
 
+/// The message for a `ContainerMatcher` that has no field.
 pub const EMPTY_EXEMPTION: &str = "an empty entry would exempt every container; give podLabels, containers or images";
 
+/// The pattern of an object's name, which also matches empty text.
 pub const OBJECT_NAME_OR_EMPTY: &str = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$";
+/// The pattern of the key of a label or a taint.
 pub const KEY: &str = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$";
+/// The pattern of the value of a label or a taint.
 pub const VALUE: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$";
 
-/// The API server drops a mistyped field unless the client asks for strictness, and an exemption
-/// that loses a condition grows. So unknown fields are kept, and counted, for every client.
-/// No field may be nullable: a null would count as unknown.
+/// Makes a schema refuse fields that it does not know.
+///
+/// The API server drops a mistyped field unless the client asks for strictness, and an exemption that loses a condition
+/// grows. So unknown fields are kept, and counted, for every client. No field may be nullable, because a null would
+/// count as unknown.
 pub fn refuse_unknown_fields(schema: &mut Schema) {
     let fields: Vec<_> =
         schema.get("properties").and_then(Value::as_object).into_iter().flat_map(|all| all.keys().cloned()).collect();
@@ -41,6 +47,7 @@ pub fn refuse_unknown_checks(actions: &mut JSONSchemaProps, check_ids: &[&str]) 
     }]);
 }
 
+/// Makes the schema of a `ContainerMatcher` refuse one that has no field, and so would match every container.
 pub fn refuse_empty_exemption(schema: &mut Schema) {
     add_rule(schema, "has(self.podLabels) || has(self.containers) || has(self.images)", EMPTY_EXEMPTION);
 }

@@ -51,7 +51,7 @@ pub struct Policy {
     pub actions: BTreeMap<String, CheckAction>,
 }
 
-// A check is named by its id, because the checks are defined above this module. `read.rs` refuses an unknown one.
+/// What a policy does about the findings of one check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum CheckAction {
     Deny,

@@ -39,18 +39,18 @@ impl PolicyTaint {
             && (self.value.is_empty() || self.value == taint.value)
     }
 
-    /// Whether the toleration opens every node that has this taint.
+    /// Whether the toleration matches this taint on every node that has it.
     pub fn is_covered_by(&self, toleration: &Toleration) -> bool {
         self.is_touched_by(toleration) && (!self.value.is_empty() || toleration.accepts_any_value())
     }
 
-    /// Whether the toleration could open some node that has this taint.
+    /// Whether the toleration could match this taint on some node.
     pub fn is_touched_by(&self, toleration: &Toleration) -> bool {
         toleration.addresses(&self.key, self.effect.name())
             && (self.value.is_empty() || toleration.accepts(&self.value))
     }
 
-    /// The narrowest toleration that covers it.
+    /// The narrowest toleration that covers this taint.
     pub fn toleration(&self) -> Toleration<'_> {
         Toleration {
             key: self.key.as_str().into(),
@@ -60,11 +60,13 @@ impl PolicyTaint {
         }
     }
 
+    /// This taint as a node would have it.
     pub fn as_taint(&self) -> Taint {
         Taint { key: self.key.clone(), value: self.value.clone(), effect: self.effect.name().into() }
     }
 }
 
+/// The effect of a taint.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr, EnumString)]
 pub enum Effect {
     #[default]
@@ -79,6 +81,7 @@ impl Effect {
     }
 }
 
+/// The maker of a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub enum Vendor {
     #[serde(rename = "NVIDIA")]

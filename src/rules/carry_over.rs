@@ -12,7 +12,8 @@ use strum::VariantArray;
 use super::mutations::patch;
 use crate::k8s::{List, Mapping, Metadata, Named, Text, Toleration, Variable};
 
-/// Decoded JSON takes many times its size. This is enough for our variables in 6,000 containers.
+/// The most text that is copied back. Decoded JSON takes many times its size, and this is enough for our variables in
+/// 6,000 containers.
 const MOST_COPIED_BYTES: usize = 1 << 20;
 
 /// A pod whose entries stay JSON text, because those that go back have fields that the view leaves out.
@@ -38,7 +39,7 @@ struct RawContainer<'a> {
     env: RawList<'a>,
 }
 
-/// The API server writes both pods alike, so equal entries have equal text.
+/// A list that stays JSON text. The API server writes both pods alike, so equal entries have equal text.
 #[derive(Default, Deserialize)]
 struct RawList<'a>(#[serde(borrow)] Option<&'a RawValue>);
 
@@ -53,7 +54,8 @@ impl<'a> RawList<'a> {
     }
 }
 
-/// Empty if there is too much to put back. The API server then refuses the update, as it would without us.
+/// Returns the patch that puts back what an update would undo. It is empty if there is too much to put back, and the
+/// API server then refuses the update, as it would without us.
 pub fn carry_over(new: &RawPod, old: &RawPod) -> Vec<PatchOperation> {
     let mut restorer = Restorer { operations: Vec::new(), bytes_left: MOST_COPIED_BYTES };
     let outcome = new.spec.get().and_then(|spec| restorer.restore(spec, &old.spec));
@@ -86,7 +88,7 @@ impl Restorer {
         Some(())
     }
 
-    /// Each entry goes back to its place, because the order counts too.
+    /// Puts each entry back in its place, because the API server compares the order too.
     fn restore_env(&mut self, path: &str, new: &[&str], old: &[&str]) -> Option<()> {
         if !new.iter().filter(|entry| !is_ours(entry)).eq(old.iter().filter(|entry| !is_ours(entry))) {
             return Some(());
@@ -117,7 +119,7 @@ fn is_ours(entry: &str) -> bool {
         && serde_json::from_str::<Named>(entry).is_ok_and(|entry| Variable::named(&entry.name).is_some())
 }
 
-/// Everything but `tolerationSeconds`, which an update may change.
+/// All fields of a toleration but `tolerationSeconds`, which an update may change.
 fn identity(toleration: &str) -> [String; 4] {
     let Toleration { key, operator, value, effect } = serde_json::from_str(toleration).unwrap_or_default();
     [key, operator, value, effect].map(|field| field.to_string())

@@ -9,17 +9,18 @@ use crate::gpu::{
 };
 use crate::policy::{CheckAction, Policy};
 
+/// Returns the objects to fetch for this pod. Their answers go into `Facts`.
 pub fn lookups(input: &Input, policy: &Policy, facts: Facts) -> BTreeSet<Lookup> {
     if input.is_left_alone() {
         return BTreeSet::new();
     }
     let spec = &input.stored_pod().spec;
     let mut wanted = Vec::new();
-    if input.makes_changes() && !spec.resource_claims.is_empty() {
+    if input.allows_mutations() && !spec.resource_claims.is_empty() {
         wanted.push((LookupKind::ApiGroup, DRA_GROUP));
     }
     wanted.extend(spec.resource_claims.iter().map(LookupKind::of_claim));
-    if input.scope != Scope::Changes && input.is_about_whole_pod() {
+    if input.scope != Scope::Mutations && input.is_about_whole_pod() {
         if input.is_creation() && facts.nodes.get(&spec.node_name).is_none() {
             wanted.push((LookupKind::Node, &spec.node_name));
         }

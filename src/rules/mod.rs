@@ -1,4 +1,4 @@
-//! The pure core: a pod and its occasion, a policy and facts go in, and a verdict comes out.
+//! The rules. An input, a policy and facts go in, and a verdict comes out, with no I/O.
 
 mod carry_over;
 mod checks;
@@ -20,6 +20,7 @@ pub use mutations::{hide_gpus, keep_allocation, recorded_changes};
 pub(crate) use rule_match::request_a_gpu;
 pub use verdict::{Action, Finding, Rule, Verdict};
 
+/// Evaluates one pod. Admission, `check`, `scan` and `explain` all get their verdicts here.
 pub fn evaluate(input: &Input, policy: &Policy, facts: Facts) -> Verdict {
     let mut verdict = Verdict::default();
     if input.is_left_alone() {
@@ -30,10 +31,10 @@ pub fn evaluate(input: &Input, policy: &Policy, facts: Facts) -> Verdict {
         // A pod's replacement has none of its debug containers.
         pod.containers.retain(|container| container.role != ContainerRole::Ephemeral);
     }
-    if input.makes_changes() {
+    if input.allows_mutations() {
         mutations::make(&mut pod, &mut verdict);
     }
-    if input.scope != Scope::Changes {
+    if input.scope != Scope::Mutations {
         checks::run(&pod, pod.before_update().as_ref(), &mut verdict);
     }
     verdict

@@ -1,4 +1,4 @@
-//! One thing that a rule found, and how a rule's hits become its one finding.
+//! One thing that a rule found, and how all of a rule's matches become its one finding.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -15,39 +15,42 @@ macro_rules! request_a_gpu {
 }
 pub(crate) use request_a_gpu;
 
-/// Drivers, device plugins and monitors cannot request the GPUs that they manage.
+/// The fix for drivers, device plugins and monitors, which cannot request the GPUs that they manage.
 pub const FOR_NODE_AGENTS: &str =
     "A node agent that needs this belongs in an excluded namespace, or in the policy's allowUnrequested.";
+/// The fix for a pod that is set up for GPUDirect.
 pub const FOR_GPUDIRECT: &str =
     "For GPUDirect, ask your cluster admin for the ready policy \"gpudirect\"; otherwise remove it.";
 
-// The API server cuts warnings to 256 characters when there are many, so messages stay short.
+/// The most causes that one message lists. The API server cuts warnings to 256 characters when there are many.
 pub const MOST_CAUSES: usize = 3;
 const NAME_BUDGET: usize = 48;
 
+/// One thing that a rule found in a pod.
 pub struct RuleMatch<'a> {
-    /// Places in `ClassifiedPod::containers`.
+    /// The containers at fault, as indexes in `ClassifiedPod::containers`.
     pub containers: Vec<usize>,
     pub pointer: String,
-    /// Reads the same after one container's name and after several.
+    /// What is wrong, in words that read the same after one container's name and after several.
     pub cause: Cow<'static, str>,
     pub fix: Cow<'static, str>,
-    /// What, beside the cause, tells this hit from one that the pod had before an update.
+    /// What tells this match from one that the pod had before an update, beside the cause.
     pub evidence: Vec<&'a str>,
 }
 
 impl<'a> RuleMatch<'a> {
+    /// Creates a match for these containers, on any field of the pod.
     pub fn new<'m>(
         containers: impl IntoIterator<Item = &'m ClassifiedContainer<'m>>,
         pointer: impl Into<String>,
         cause: impl Into<Cow<'static, str>>,
         fix: impl Into<Cow<'static, str>>,
     ) -> Self {
-        let containers = containers.into_iter().map(|container| container.place).collect();
+        let containers = containers.into_iter().map(|container| container.position).collect();
         Self { containers, pointer: pointer.into(), cause: cause.into(), fix: fix.into(), evidence: Vec::new() }
     }
 
-    /// A hit on a field of one container.
+    /// Creates a match on a field of one container.
     pub fn on(
         container: &ClassifiedContainer,
         field: &str,
@@ -57,11 +60,13 @@ impl<'a> RuleMatch<'a> {
         Self::new([container], container.pointer(field), cause, fix)
     }
 
+    /// Adds what tells this match from an earlier one with the same cause.
     pub fn with_evidence(self, evidence: impl Into<Vec<&'a str>>) -> Self {
         Self { evidence: evidence.into(), ..self }
     }
 }
 
+/// Joins all matches of a rule into its one finding. `None` means that there is no match.
 pub fn finding(pod: &ClassifiedPod, rule: Rule, action: Action, matches: &[RuleMatch]) -> Option<Finding> {
     let pointer = matches.first()?.pointer.clone();
     let mut causes: Vec<(&RuleMatch, Vec<usize>)> = Vec::new();
@@ -100,10 +105,10 @@ pub fn finding(pod: &ClassifiedPod, rule: Rule, action: Action, matches: &[RuleM
     Some(Finding { rule, action, containers, message, pointer })
 }
 
-fn names<'a>(pod: &ClassifiedPod<'a>, mut places: Vec<usize>) -> Vec<&'a str> {
-    places.sort_unstable();
-    places.dedup();
-    places.into_iter().map(|place| pod.containers[place].name()).collect()
+fn names<'a>(pod: &ClassifiedPod<'a>, mut positions: Vec<usize>) -> Vec<&'a str> {
+    positions.sort_unstable();
+    positions.dedup();
+    positions.into_iter().map(|position| pod.containers[position].name()).collect()
 }
 
 fn write_containers(message: &mut String, names: &[&str]) {

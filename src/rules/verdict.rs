@@ -1,22 +1,25 @@
-//! What the engine answers.
+//! What the rules answer.
 
 use json_patch::PatchOperation;
 use serde::{Serialize, Serializer};
 use strum::IntoStaticStr;
 
+/// The result of evaluating one pod.
 #[derive(Debug, Default)]
 pub struct Verdict {
-    /// Paths start at the pod: `/spec/...` and `/metadata...`.
+    /// The mutations. Their paths start at the pod, as `/spec/...` and `/metadata...` do.
     pub patch: Vec<PatchOperation>,
-    /// At most one for each rule and action.
+    /// The findings, of which there is at most one for each rule and action.
     pub findings: Vec<Finding>,
 }
 
 impl Verdict {
+    /// Whether no finding denies the pod.
     pub fn allowed(&self) -> bool {
         self.messages(Action::Deny).next().is_none()
     }
 
+    /// The messages of the findings that have this action.
     pub fn messages(&self, action: Action) -> impl Iterator<Item = &str> {
         self.findings.iter().filter(move |finding| finding.action == action).map(|finding| finding.message.as_str())
     }
@@ -29,6 +32,7 @@ impl Verdict {
     }
 }
 
+/// What one rule has to say about a pod.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub rule: Rule,
@@ -41,6 +45,7 @@ pub struct Finding {
     pub pointer: String,
 }
 
+/// What a finding does to the pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, IntoStaticStr)]
 pub enum Action {
     Change,

@@ -54,13 +54,13 @@ async fn decide(
             let modes = [Mode::Audit, Mode::Enforce];
             let verdict = evaluator.evaluate(&Input::template(pod, kind), &header.namespace, &modes).await;
             let enforces = evaluator.enforces(&header.namespace);
-            return Some((verdict, if enforces { ResponseMode::Forewarn } else { ResponseMode::DryRun }));
+            return Some((verdict, if enforces { ResponseMode::WarnAuthor } else { ResponseMode::DryRun }));
         }
         (RequestKind::Template(_) | RequestKind::Other, _) => return None,
     };
     let (scope, mode, response_mode) = match endpoint {
-        Endpoint::Mutate => (Scope::Changes, Mode::Enforce, ResponseMode::Patch),
-        Endpoint::Validate => (Scope::Checks, Mode::Enforce, ResponseMode::Decide),
+        Endpoint::Mutate => (Scope::Mutations, Mode::Enforce, ResponseMode::Patch),
+        Endpoint::Validate => (Scope::Checks, Mode::Enforce, ResponseMode::AllowOrDeny),
         Endpoint::Audit => (Scope::Everything, Mode::Audit, ResponseMode::DryRun),
     };
     Some((evaluator.evaluate(&Input { pod, operation, scope }, &header.namespace, &[mode]).await, response_mode))

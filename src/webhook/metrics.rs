@@ -34,8 +34,8 @@ impl ReviewOutcome {
     pub fn of(verdict: &Verdict, response_mode: ResponseMode) -> Self {
         match (response_mode, verdict.allowed(), verdict.patch.is_empty()) {
             (ResponseMode::Patch, _, false) => Self::Changed,
-            (ResponseMode::Decide, false, _) => Self::Denied,
-            (ResponseMode::DryRun | ResponseMode::Forewarn, false, _) => Self::WouldDeny,
+            (ResponseMode::AllowOrDeny, false, _) => Self::Denied,
+            (ResponseMode::DryRun | ResponseMode::WarnAuthor, false, _) => Self::WouldDeny,
             (ResponseMode::DryRun, true, false) => Self::WouldChange,
             _ => Self::Allowed,
         }

@@ -15,11 +15,11 @@ pub enum ResponseMode {
     /// Apply the patch, and never deny.
     Patch,
     /// Deny, and never patch.
-    Decide,
+    AllowOrDeny,
     /// Say what enforcing would do.
     DryRun,
     /// Tell the author of a workload what its pods will meet. Routine changes are no news there.
-    Forewarn,
+    WarnAuthor,
 }
 
 #[derive(Serialize)]
@@ -74,9 +74,9 @@ impl<'a> AdmissionResponse<'a> {
         // Denials first: the API server drops the last warnings when there are too many.
         for action in [Action::Deny, Action::Warn, Action::Change] {
             let (annotation, prefix) = match (response_mode, action) {
-                (ResponseMode::Decide, Action::Deny) => ("denied", None),
+                (ResponseMode::AllowOrDeny, Action::Deny) => ("denied", None),
                 (ResponseMode::DryRun, Action::Deny) => ("would-deny", Some("gpuveil would deny: ")),
-                (ResponseMode::Forewarn, Action::Deny) => ("would-deny", Some("gpuveil will deny its pods: ")),
+                (ResponseMode::WarnAuthor, Action::Deny) => ("would-deny", Some("gpuveil will deny its pods: ")),
                 (ResponseMode::DryRun, Action::Warn) => ("would-warn", Some("gpuveil would warn: ")),
                 (_, Action::Warn) => ("warned", Some("")),
                 (ResponseMode::DryRun, Action::Change) => ("would-change", Some("gpuveil would change: ")),
@@ -96,7 +96,7 @@ impl<'a> AdmissionResponse<'a> {
                 patch: Some(BASE64_STANDARD.encode(to_json(&verdict.patch))),
                 ..response
             },
-            ResponseMode::Decide if !verdict.allowed() => {
+            ResponseMode::AllowOrDeny if !verdict.allowed() => {
                 response.deny(verdict.messages(Action::Deny).collect::<Vec<_>>().join("\n"))
             }
             _ => response,

@@ -95,7 +95,7 @@ proptest! {
 
     #[test]
     fn the_patch_applies_and_a_second_pass_is_empty(pod in pods(), policy in policies()) {
-        prop_assert_eq!(evaluate(&admitted(&pod, &policy), None, Scope::Changes, &policy).patch, []);
+        prop_assert_eq!(evaluate(&admitted(&pod, &policy), None, Scope::Mutations, &policy).patch, []);
     }
 
     #[test]
@@ -115,7 +115,7 @@ proptest! {
     #[test]
     fn a_dry_run_says_what_mutating_and_then_validating_does(pod in pods(), policy in policies()) {
         let messages = |verdict: Verdict| verdict.findings.into_iter().map(|finding| (finding.action, finding.message)).collect::<Vec<_>>();
-        let mutating = messages(evaluate(&pod, None, Scope::Changes, &policy));
+        let mutating = messages(evaluate(&pod, None, Scope::Mutations, &policy));
         prop_assert!(mutating.iter().all(|(action, _)| *action != Action::Deny));
         let enforced = [mutating, messages(evaluate(&admitted(&pod, &policy), None, Scope::Checks, &policy))].concat();
         prop_assert!(enforced.iter().all(|(_, message)| !message.contains(char::is_control)));

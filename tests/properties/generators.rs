@@ -110,7 +110,7 @@ pub fn evaluate(pod: &Value, old: Option<&Value>, scope: Scope, policy: &Policy)
 }
 
 pub fn admitted(pod: &Value, policy: &Policy) -> Value {
-    patched(pod, &json!(evaluate(pod, None, Scope::Changes, policy).patch))
+    patched(pod, &json!(evaluate(pod, None, Scope::Mutations, policy).patch))
 }
 
 pub fn config() -> ProptestConfig {

@@ -51,7 +51,7 @@ proptest! {
         policy in policies(),
         value in select(&[None, Some("void"), Some("GPU-1f"), Some("all")]),
     ) {
-        let findings = evaluate(&pod, None, Scope::Changes, &policy).findings;
+        let findings = evaluate(&pod, None, Scope::Mutations, &policy).findings;
         let is_about_env = |rule: Rule| matches!(rule.id, "hide-gpus" | "keep-allocation");
         let overrides = findings.iter().filter(|finding| finding.action == Action::Warn && is_about_env(finding.rule));
         let overridden: Vec<_> = overrides.flat_map(|finding| &finding.containers).collect();

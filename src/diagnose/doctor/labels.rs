@@ -8,7 +8,7 @@ use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
 use crate::diagnose::registration::EffectiveMode;
 use crate::diagnose::snapshot::ClusterSnapshot;
-use crate::policy::{Assignment, MODE_LABEL, Mode, POLICY_LABEL};
+use crate::policy::{MODE_LABEL, Mode, NamespaceAssignment, POLICY_LABEL};
 use crate::text::Quoted;
 
 pub fn check(snapshot: &ClusterSnapshot, report: &mut DoctorReport) {
@@ -16,7 +16,7 @@ pub fn check(snapshot: &ClusterSnapshot, report: &mut DoctorReport) {
     let mut found: BTreeMap<(FaultId, String, String), Vec<&str>> = BTreeMap::new();
     for (namespace, namespace_info) in snapshot.namespace_infos() {
         let mut add = |id, cause: String, fix: &str| found.entry((id, cause, fix.into())).or_default().push(namespace);
-        let mode = Assignment::from_labels(&namespace_info.labels).mode;
+        let mode = NamespaceAssignment::from_labels(&namespace_info.labels).mode;
         for (key, value) in namespace_info.labels.iter().filter(|(key, _)| key.starts_with("gpuveil.io/")) {
             if key == MODE_LABEL && mode.is_none() {
                 let cause = format!("The label {key} has the value {}, which counts as no label.", Quoted(value));

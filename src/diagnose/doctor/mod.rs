@@ -1,7 +1,7 @@
 //! `doctor`: whether nodes, taints, the GPU stack, policies and the install agree with each other.
 
-mod agents;
 mod context;
+mod daemon_sets;
 mod fault;
 mod install;
 mod labels;
@@ -18,8 +18,9 @@ use crate::diagnose::client::{Collection, UnlessForbidden};
 use crate::diagnose::command::{DiagnoseError, Options};
 use crate::diagnose::registration::Registration;
 use crate::diagnose::snapshot::ClusterSnapshot;
-use crate::diagnose::stack::Part;
+use crate::diagnose::stack::StackRole;
 use context::DoctorContext;
+use daemon_sets::StackDaemonSet;
 pub use pools::Pool;
 pub use report::DoctorReport;
 pub use suggest::{Suggestion, suggest_policy};
@@ -39,9 +40,9 @@ pub async fn run_doctor(options: &Options) -> Result<DoctorReport, DiagnoseError
             .not_seen
             .note_blind_spot("You may not list nodes, so pools, taints, GPUs and handlers were not checked.");
     }
-    let mut agents = Vec::new();
-    let daemon_sets = Collection::of::<DaemonSet>(None);
-    let listed = reader.each(&daemon_sets, |object| agents.extend(agents::Agent::recognize(object))).await;
+    let mut stack = Vec::new();
+    let collection = Collection::of::<DaemonSet>(None);
+    let listed = reader.each(&collection, |object| stack.extend(StackDaemonSet::recognize(object))).await;
     let is_stack_known = listed.unless_forbidden()?.is_some();
     if !is_stack_known {
         report
@@ -51,13 +52,14 @@ pub async fn run_doctor(options: &Options) -> Result<DoctorReport, DiagnoseError
 
     install::check(reader, &snapshot, &mut report).await?;
     // A node whose GPUs are in ResourceSlices that cannot be read looks as if it offered none.
-    let may_use_dra = !is_stack_known || agents.iter().any(|agent| agent.component.part == Part::DraDriver);
+    let may_use_dra =
+        !is_stack_known || stack.iter().any(|daemon_set| daemon_set.component.part == StackRole::DraDriver);
     if snapshot.dra_pools.is_some() || !may_use_dra {
         nodes::check_cards(&context, &mut report);
     }
     nodes::check_taints(&context, &mut report);
-    agents::check(&context, &agents, &mut report);
-    runtime::check(&context, &agents, &mut report);
+    daemon_sets::check(&context, &stack, &mut report);
+    runtime::check(&context, &stack, &mut report);
     labels::check(&snapshot, &mut report);
     Ok(report)
 }

@@ -6,7 +6,7 @@ use super::context::DoctorContext;
 use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
 use crate::diagnose::inventory;
-use crate::diagnose::taints::Purpose;
+use crate::diagnose::taints::TaintPurpose;
 use crate::gpu::Node;
 use crate::k8s::Taint;
 use crate::text::{Quoted, counted, listed};
@@ -65,14 +65,15 @@ pub fn taints_of_gpu_nodes<'a>(context: &DoctorContext<'a>) -> Vec<FoundTaint<'a
     let elsewhere: BTreeSet<_> = other_nodes(context).flat_map(|node| node.lasting_taints(context.policy())).collect();
     let found = tainted.iter().map(|(taint, nodes)| {
         let is_only_guard = |node: &&Node| {
-            node.lasting_taints(context.policy()).all(|other| other == *taint || Purpose::of(other) == Purpose::Spot)
+            node.lasting_taints(context.policy())
+                .all(|other| other == *taint || TaintPurpose::of(other) == TaintPurpose::Spot)
         };
-        let reserves_gpus = match Purpose::of(taint) {
-            Purpose::Gpu => true,
+        let reserves_gpus = match TaintPurpose::of(taint) {
+            TaintPurpose::Gpu => true,
             // One that other nodes share, or that tells teams apart, is not about GPUs.
-            Purpose::Unknown if elsewhere.contains(taint) || values[taint.key.as_str()].len() > 1 => false,
-            Purpose::Unknown => nodes.len() == context.gpu_nodes.len() || nodes.iter().any(is_only_guard),
-            Purpose::ControlPlane | Purpose::Spot | Purpose::Repair => false,
+            TaintPurpose::Unknown if elsewhere.contains(taint) || values[taint.key.as_str()].len() > 1 => false,
+            TaintPurpose::Unknown => nodes.len() == context.gpu_nodes.len() || nodes.iter().any(is_only_guard),
+            TaintPurpose::ControlPlane | TaintPurpose::Spot | TaintPurpose::Repair => false,
         };
         FoundTaint { taint, nodes: nodes.iter().map(|node| node.name()).collect(), reserves_gpus }
     });
@@ -86,8 +87,9 @@ fn other_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = &'a Node
 
 fn untainted(context: &DoctorContext) -> Option<Fault> {
     // Where every worker has GPUs, a taint would leave other pods nowhere to go.
-    other_nodes(context)
-        .find(|node| node.lasting_taints(context.policy()).all(|taint| Purpose::of(taint) != Purpose::ControlPlane))?;
+    other_nodes(context).find(|node| {
+        node.lasting_taints(context.policy()).all(|taint| TaintPurpose::of(taint) != TaintPurpose::ControlPlane)
+    })?;
     let nodes = context.gpu_node_names(|node| node.lasting_taints(context.policy()).next().is_none());
     let first = context.snapshot.node(nodes.first()?)?;
     let vendors = first.vendors(context.policy());

@@ -3,26 +3,27 @@
 
 use std::collections::BTreeSet;
 
-use super::agents::Agent;
 use super::context::DoctorContext;
+use super::daemon_sets::StackDaemonSet;
 use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
 use crate::diagnose::inventory;
-use crate::diagnose::stack::Part;
+use crate::diagnose::stack::StackRole;
 use crate::gpu::{Node, is_nvidia_handler, placement};
 use crate::policy::{Policy, Vendor};
 use crate::text::{Quoted, listed};
 
-pub fn check(context: &DoctorContext, agents: &[Agent], report: &mut DoctorReport) {
+pub fn check(context: &DoctorContext, stack: &[StackDaemonSet], report: &mut DoctorReport) {
     let snapshot = context.snapshot;
     let of_policies = context.policies.iter().map(|(_, policy)| policy.runtime_class_name.as_str());
-    let classes: BTreeSet<_> = of_policies.clone().chain(agents.iter().map(|agent| &*agent.runtime_class)).collect();
+    let classes: BTreeSet<_> =
+        of_policies.clone().chain(stack.iter().map(|daemon_set| &*daemon_set.runtime_class)).collect();
     for name in classes.into_iter().filter(|name| snapshot.lacks_runtime_class(name)) {
-        let of_agents = agents.iter().filter(|agent| agent.runtime_class == name);
-        let agents_naming_it: Vec<_> = of_agents.map(|agent| &agent.workload).collect();
+        let of_agents = stack.iter().filter(|daemon_set| daemon_set.runtime_class == name);
+        let agents_naming_it: Vec<_> = of_agents.map(|daemon_set| &daemon_set.workload).collect();
         let consequence = if !agents_naming_it.is_empty() {
             format!("the {} cannot make pods", listed(agents_naming_it, 2))
-        } else if name != Policy::default().runtime_class_name || is_class_needed(context, agents) {
+        } else if name != Policy::default().runtime_class_name || is_class_needed(context, stack) {
             "GPU pods get no runtime class, and may start without their driver".to_owned()
         } else {
             report.notes.extend(nvidia_nodes(context).next().map(|_| {
@@ -80,12 +81,12 @@ pub fn has_nvidia_handler(node: &Node) -> bool {
 }
 
 /// A device plugin needs the driver as any GPU pod does. If it does without a class, so can they.
-fn is_class_needed(context: &DoctorContext, agents: &[Agent]) -> bool {
-    let does_without = |agent: &Agent| {
-        (agent.component.part, agent.component.vendor) == (Part::DevicePlugin, Some(Vendor::Nvidia))
-            && agent.runtime_class.is_empty()
+fn is_class_needed(context: &DoctorContext, stack: &[StackDaemonSet]) -> bool {
+    let does_without = |daemon_set: &StackDaemonSet| {
+        (daemon_set.component.part, daemon_set.component.vendor) == (StackRole::DevicePlugin, Some(Vendor::Nvidia))
+            && daemon_set.runtime_class.is_empty()
     };
     let offers_gpus = |node: &Node| inventory::gpus(node, context.policy()).next().is_some();
     nvidia_nodes(context).any(has_nvidia_handler)
-        && !(agents.iter().any(does_without) && nvidia_nodes(context).any(offers_gpus))
+        && !(stack.iter().any(does_without) && nvidia_nodes(context).any(offers_gpus))
 }

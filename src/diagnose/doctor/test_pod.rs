@@ -17,7 +17,7 @@ use crate::rules::hide_gpus;
 /// A quota or another webhook may refuse the pod in one namespace and not in the next.
 const MOST_TRIES: usize = 5;
 
-/// It meets the Pod Security Standard `restricted`, and quotas that demand limits.
+/// It meets the Pod Security Standard `non_exempt_containers`, and quotas that demand limits.
 fn pod() -> Value {
     let container = json!({
         "name": "probe",

@@ -9,9 +9,9 @@ use super::cause::Cause;
 use super::context::ExplainContext;
 use super::wording;
 use crate::diagnose::client::{ReadError, UnlessForbidden};
-use crate::diagnose::fit::{Fit, Obstacle};
+use crate::diagnose::fit::{Obstacle, PodFit};
 use crate::diagnose::scheduling::Scheduling;
-use crate::diagnose::usage::{Holder, Usage};
+use crate::diagnose::usage::{GpuHolder, Usage};
 use crate::gpu::{Node, is_gpu_resource};
 use crate::k8s::PodSpec;
 use crate::policy::Policy;
@@ -32,12 +32,12 @@ pub struct NodeGroup {
     /// Empty if it fits there.
     pub causes: Vec<Cause>,
     /// The pods that hold the GPUs which it waits for, the largest first.
-    pub holders: Vec<Holder>,
+    pub holders: Vec<GpuHolder>,
 }
 
 pub async fn explain(
     context: &mut ExplainContext<'_>,
-    fit: &Fit<'_>,
+    fit: &PodFit<'_>,
     spec: &PodSpec<'_>,
     scheduling: &Scheduling<'_>,
 ) -> Result<Option<Placement>, ReadError> {
@@ -92,8 +92,8 @@ fn essential<'a>(obstacles: Vec<Obstacle<'a>>, policy: &Policy) -> Vec<Obstacle<
     obstacles.iter().find(lacks_gpu).cloned().map_or(obstacles, |obstacle| vec![obstacle])
 }
 
-fn holders(obstacles: &[Obstacle], nodes: &[&Node], usage: &Usage) -> Vec<Holder> {
-    let is_awaited = |holder: &&Holder| {
+fn holders(obstacles: &[Obstacle], nodes: &[&Node], usage: &Usage) -> Vec<GpuHolder> {
+    let is_awaited = |holder: &&GpuHolder| {
         obstacles
             .iter()
             .any(|obstacle| matches!(obstacle, Obstacle::InUse { resource, .. } if *resource == holder.resource))

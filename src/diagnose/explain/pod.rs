@@ -8,8 +8,8 @@ use super::context::{ExplainContext, condition, view};
 use super::node_groups::Placement;
 use super::{events, node_groups, wording};
 use crate::diagnose::command::DiagnoseError;
-use crate::diagnose::fit::Fit;
-use crate::diagnose::references::{Case, References};
+use crate::diagnose::fit::PodFit;
+use crate::diagnose::references::{PodQuery, References};
 use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::stored_pod::StoredPod;
 use crate::diagnose::visibility::{ContainerVisibility, PodLocation};
@@ -26,7 +26,7 @@ pub struct PodExplanation {
     /// The containers that will not run again.
     pub ended: Vec<String>,
     /// What its annotation says that admission did.
-    pub changed: Vec<Change>,
+    pub changed: Vec<RecordedChange>,
     /// What `enforce` would say to it now.
     pub findings: Vec<Finding>,
     /// What holds it back on any node.
@@ -37,7 +37,7 @@ pub struct PodExplanation {
 }
 
 #[derive(Serialize)]
-pub struct Change {
+pub struct RecordedChange {
     pub rule: Rule,
     pub containers: Vec<String>,
 }
@@ -53,13 +53,15 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
         (None, Some(_)) => PodLocation::Unknown,
         (None, None) => PodLocation::GpuNode,
     };
-    let (case, mut references) = (Case::stored(pod, Some(location)), References::default());
-    references.read(context.reader, snapshot, &[case], &mut context.gaps).await?;
+    let (query, mut references) = (PodQuery::stored(pod, Some(location)), References::default());
+    references.read(context.reader, snapshot, &[query], &mut context.gaps).await?;
 
-    let containers = references.container_visibility(snapshot, &case);
+    let containers = references.container_visibility(snapshot, &query);
     let names = containers.iter().map(|visibility| &visibility.name);
-    let changed = recorded_changes(&pod.metadata)
-        .map(|(rule, containers)| Change { rule, containers: containers.split(", ").map(str::to_owned).collect() });
+    let changed = recorded_changes(&pod.metadata).map(|(rule, containers)| RecordedChange {
+        rule,
+        containers: containers.split(", ").map(str::to_owned).collect(),
+    });
     let mut explanation = PodExplanation {
         name: pod.metadata.name.to_string(),
         phase: stored.status.phase.to_string(),
@@ -67,7 +69,7 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
         ended: names.filter(|name| stored.has_ended(name)).cloned().collect(),
         containers,
         changed: changed.collect(),
-        findings: references.verdict(snapshot, &case).findings,
+        findings: references.verdict(snapshot, &query).findings,
         causes: Vec::new(),
         reported: object["status"]["message"].as_str().map(str::to_owned),
         placement: None,
@@ -83,7 +85,7 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
     }
 
     let demand = scheduling.requests();
-    let fit = Fit::new(&case.input, &demand, &namespace_info.policy, snapshot.facts(references.answers(&case)));
+    let fit = PodFit::new(&query.input, &demand, &namespace_info.policy, snapshot.facts(references.answers(&query)));
     explanation.causes.extend(wording::gates(&scheduling));
     explanation.causes.extend(wording::missing_class(snapshot, &pod.spec));
     if node_name.is_some() {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::cause::{Cause, CauseId};
-use crate::diagnose::fit::{Fit, Obstacle};
+use crate::diagnose::fit::{Obstacle, PodFit};
 use crate::diagnose::inventory;
 use crate::diagnose::registration::EffectiveMode;
 use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::snapshot::{ClusterSnapshot, NamespaceInfo};
-use crate::diagnose::taints::{Purpose, toleration_for};
+use crate::diagnose::taints::{TaintPurpose, toleration_for};
 use crate::gpu::is_extended;
 use crate::k8s::{PodSpec, Taint, spell};
 use crate::policy::Policy;
@@ -62,7 +62,7 @@ pub fn unadvertised<'a>(
 }
 
 /// The cause reads after the names of the nodes. One that is no mistake has no fix.
-pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, namespace_info: &NamespaceInfo) -> Cause {
+pub fn of_obstacle(obstacle: &Obstacle, fit: &PodFit, namespace_info: &NamespaceInfo) -> Cause {
     match *obstacle {
         Obstacle::InUse { resource: "pods", .. } => {
             Cause::new(CauseId::InUse, "There is no room for one more pod.", "Wait for a pod to end, or add a node.")
@@ -123,7 +123,7 @@ pub fn of_obstacle(obstacle: &Obstacle, fit: &Fit, namespace_info: &NamespaceInf
     }
 }
 
-fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &Fit, namespace_info: &NamespaceInfo) -> Cause {
+fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &PodFit, namespace_info: &NamespaceInfo) -> Cause {
     let (id, cause) = match near_miss {
         Some(difference) => (
             CauseId::TolerationMismatch,
@@ -133,19 +133,19 @@ fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &Fit, namespace_info
     };
     let own_fix = format!("Add the toleration {}.", toleration_for(taint));
     let is_listed = namespace_info.policy.lists(taint);
-    let fix = match Purpose::of(taint) {
-        purpose if !fit.is_gpu_pod() && (is_listed || purpose == Purpose::Gpu) => {
+    let fix = match TaintPurpose::of(taint) {
+        purpose if !fit.is_gpu_pod() && (is_listed || purpose == TaintPurpose::Gpu) => {
             "That keeps out pods that request no GPU. If this one needs a GPU, request it.".into()
         }
         _ if is_listed && namespace_info.mode == EffectiveMode::Enforce => {
             format!("{own_fix} Or create the pod again: gpuveil adds it to new GPU pods here.")
         }
         _ if is_listed => format!("{own_fix} In an enforcing namespace gpuveil does that for every new GPU pod."),
-        Purpose::ControlPlane => String::new(),
-        Purpose::Repair => "That takes the node out of service. Wait, or ask your cluster admin.".into(),
-        Purpose::Spot => format!("{own_fix} The pod may then be stopped at any time."),
+        TaintPurpose::ControlPlane => String::new(),
+        TaintPurpose::Repair => "That takes the node out of service. Wait, or ask your cluster admin.".into(),
+        TaintPurpose::Spot => format!("{own_fix} The pod may then be stopped at any time."),
         _ if !fit.is_gpu_pod() => own_fix,
-        Purpose::Gpu | Purpose::Unknown => {
+        TaintPurpose::Gpu | TaintPurpose::Unknown => {
             format!("{own_fix} If it is meant for all GPU pods, list it in the GpuPolicy: gpuveil doctor --suggest")
         }
     };

@@ -12,7 +12,7 @@ use super::{events, wording};
 use crate::diagnose::client::Collection;
 use crate::diagnose::command::DiagnoseError;
 use crate::diagnose::owner::Workload;
-use crate::diagnose::references::{Case, References};
+use crate::diagnose::references::{PodQuery, References};
 use crate::diagnose::registration::EffectiveMode;
 use crate::diagnose::stored_pod::StoredPod;
 use crate::gpu::Input;
@@ -44,13 +44,13 @@ pub async fn explain(
     let (snapshot, namespace) = (context.snapshot, context.namespace);
     let workload = Workload::new(namespace, kind.name(), name);
     let template: Pod = view(object.pointer(kind.template_pointer()).unwrap_or(&Value::Null))?;
-    let case = Case { namespace, input: Input::template(&template, kind), location: None };
+    let query = PodQuery { namespace, input: Input::template(&template, kind), location: None };
     let mut denials = Vec::new();
     if snapshot.namespace_info(namespace).mode == EffectiveMode::Enforce {
         let mut references = References::default();
-        references.read(context.reader, snapshot, &[case], &mut context.gaps).await?;
+        references.read(context.reader, snapshot, &[query], &mut context.gaps).await?;
         denials
-            .extend(references.verdict(snapshot, &case).findings.into_iter().filter(|one| one.action == Action::Deny));
+            .extend(references.verdict(snapshot, &query).findings.into_iter().filter(|one| one.action == Action::Deny));
     }
 
     let idle = idleness(kind, object);

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::diagnose::snapshot::NamespaceInfo;
-use crate::diagnose::stack::Component;
+use crate::diagnose::stack::StackComponent;
 use crate::diagnose::visibility::{Leak, Route};
 use crate::gpu::Creator;
 use crate::k8s::Pod;
@@ -29,7 +29,8 @@ pub fn reason<'a>(
     let namespace = &*pod.metadata.namespace;
     let is_system = namespace_info.is_excluded(namespace)
         || (!namespace_info.is_opted_in() && PLATFORM_NAMESPACES.iter().any(|start| namespace.starts_with(start)));
-    let reason = Component::of(&pod.spec).map(|_| Exclusion::GpuStack).or(is_system.then_some(Exclusion::System))?;
+    let reason =
+        StackComponent::of(&pod.spec).map(|_| Exclusion::GpuStack).or(is_system.then_some(Exclusion::System))?;
     // The GPU Operator's ClusterPolicy owns the pods that validate each node.
     let is_agent = Creator::of_stored(pod) != Creator::Anyone || pod.metadata.is_owned_by("ClusterPolicy");
     let is_incidental = |leak: &Leak| leak.route == Route::NotHidden || (is_system && leak.route == Route::Privileged);

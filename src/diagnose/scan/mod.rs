@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::Pod;
 
 use crate::diagnose::client::{Collection, Page};
 use crate::diagnose::command::{DiagnoseError, Options};
-use crate::diagnose::references::{Case, References};
+use crate::diagnose::references::{PodQuery, References};
 use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::diagnose::stored_pod::StoredPod;
 use crate::gpu::Node;
@@ -18,14 +18,14 @@ pub use exclusion::Exclusion;
 use locations::PodLocator;
 pub use report::{ExposedWorkload, NamespaceSummary, ScanReport};
 pub use rule_counts::RuleCounts;
-use tally::Tally;
+use tally::ScanTally;
 
 pub async fn run_scan(options: &Options) -> Result<ScanReport, DiagnoseError> {
     let (reader, namespace) = (&options.reader, options.namespace.as_deref());
     let snapshot = ClusterSnapshot::take(options).await?;
     let mut gaps = snapshot.gaps();
     let mut locator = PodLocator::new(options, &snapshot, &mut gaps).await?;
-    let (mut references, mut tally) = (References::default(), Tally::default());
+    let (mut references, mut tally) = (References::default(), ScanTally::default());
 
     let evaluate = async |page: &Page| {
         let pods = page.iter().filter_map(|item| {
@@ -33,14 +33,14 @@ pub async fn run_scan(options: &Options) -> Result<ScanReport, DiagnoseError> {
         });
         let pods: Vec<_> = pods.filter(|stored| !stored.status.has_finished()).collect();
         locator.catch_up(reader, &pods, &mut gaps).await?;
-        let cases: Vec<_> = pods.iter().map(|stored| Case::stored(&stored.pod, locator.of(stored))).collect();
-        references.read(reader, &snapshot, &cases, &mut gaps).await?;
-        for (stored, case) in pods.iter().zip(&cases) {
+        let queries: Vec<_> = pods.iter().map(|stored| PodQuery::stored(&stored.pod, locator.of(stored))).collect();
+        references.read(reader, &snapshot, &queries, &mut gaps).await?;
+        for (stored, query) in pods.iter().zip(&queries) {
             let (verdict, container_visibility) =
-                (references.verdict(&snapshot, case), references.container_visibility(&snapshot, case));
-            tally.add(stored, case.location, snapshot.namespace_info(case.namespace), &verdict, container_visibility);
+                (references.verdict(&snapshot, query), references.container_visibility(&snapshot, query));
+            tally.add(stored, query.location, snapshot.namespace_info(query.namespace), &verdict, container_visibility);
         }
-        cases.last().inspect(|case| references.keep_only(case.namespace));
+        queries.last().inspect(|query| references.keep_only(query.namespace));
         Ok(())
     };
     reader.pages(&Collection::of::<Pod>(namespace), evaluate).await?;

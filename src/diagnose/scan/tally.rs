@@ -16,19 +16,19 @@ use crate::diagnose::visibility::{ContainerVisibility, Leak, PodLocation, Route,
 use crate::rules::{Action, Finding, Verdict, hide_gpus, keep_allocation};
 
 #[derive(Default)]
-struct Gathered {
+struct WorkloadLeaks {
     pods: Vec<PlacedPod>,
     /// Sorted. Most workloads have one or two, for which a map would be many times as large.
     leaks: Vec<ContainerLeak>,
 }
 
 #[derive(Default)]
-pub struct Tally {
-    exposed: BTreeMap<(Option<Exclusion>, Workload), Gathered>,
+pub struct ScanTally {
+    exposed: BTreeMap<(Option<Exclusion>, Workload), WorkloadLeaks>,
     namespaces: BTreeMap<String, NamespaceSummary>,
 }
 
-impl Tally {
+impl ScanTally {
     pub fn add(
         &mut self,
         stored: &StoredPod,
@@ -65,11 +65,8 @@ impl Tally {
     }
 
     pub fn finish(self, namespace: Option<String>, gpu_nodes: Option<usize>, not_seen: Gaps) -> ScanReport {
-        let exposed = self.exposed.into_iter().map(|((reason, workload), Gathered { pods, leaks })| ExposedWorkload {
-            workload,
-            reason,
-            pods,
-            leaks,
+        let exposed = self.exposed.into_iter().map(|((reason, workload), WorkloadLeaks { pods, leaks })| {
+            ExposedWorkload { workload, reason, pods, leaks }
         });
         let (mut workloads, set_apart): (Vec<_>, _) = exposed.partition(|exposed| exposed.reason.is_none());
         workloads.sort_by_key(|exposed| {
@@ -86,7 +83,7 @@ impl Tally {
     }
 }
 
-impl Gathered {
+impl WorkloadLeaks {
     fn add(&mut self, pod: PlacedPod, leaks: Vec<(Leak, String)>) {
         if self.pods.is_empty() {
             *self = Self { pods: Vec::with_capacity(1), leaks: Vec::with_capacity(leaks.len()) };

@@ -14,14 +14,14 @@ pub struct Leak {
     pub route: Route,
     pub cause: Cow<'static, str>,
     /// What must also hold, and cannot be seen from the API.
-    pub only_if: Vec<Condition>,
+    pub only_if: Vec<LeakCondition>,
 }
 
 impl Leak {
     pub fn new(
         route: Route,
         cause: impl Into<Cow<'static, str>>,
-        conditions: impl IntoIterator<Item = Option<Condition>>,
+        conditions: impl IntoIterator<Item = Option<LeakCondition>>,
     ) -> Self {
         let only_if: Vec<_> = conditions.into_iter().flatten().collect();
         let certainty = only_if.iter().map(|condition| condition.certainty()).max().unwrap_or(Certainty::Certain);
@@ -80,7 +80,7 @@ impl Route {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Condition {
+pub enum LeakCondition {
     NodeHasGpus,
     ImageAsks,
     ValueNamesGpus,
@@ -91,7 +91,7 @@ pub enum Condition {
     AllocatedWithoutCdi,
 }
 
-impl Condition {
+impl LeakCondition {
     fn certainty(self) -> Certainty {
         match self {
             Self::NodeHasGpus | Self::ImageAsks | Self::ValueNamesGpus | Self::NoneGivesDevices => Certainty::Possible,

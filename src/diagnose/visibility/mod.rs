@@ -12,8 +12,8 @@ use strum::VariantArray;
 
 use crate::diagnose::inventory;
 use crate::gpu::{
-    ClassifiedContainer, ClassifiedPod, ContainerRole, Devices, FRACTION_ASSIGNMENT, Facts, Holding, Input, KATA_GPU,
-    KOORDINATOR_ASSIGNMENT, Lookup, Node, ResourceKind, annotations, is_nvidia_handler, variables,
+    ClassifiedContainer, ClassifiedPod, ContainerRole, FRACTION_ASSIGNMENT, Facts, Holding, Input, KATA_GPU,
+    KOORDINATOR_ASSIGNMENT, Lookup, Node, RequestedDevices, ResourceKind, annotations, is_nvidia_handler, variables,
 };
 use crate::k8s::{Pod, Variable};
 use crate::policy::{Policy, Vendor};
@@ -21,9 +21,9 @@ use crate::rules::{
     device_annotation, device_claim, device_mount, invalid_request, privileged_container, unbacked_request,
 };
 use crate::text::Quoted;
-use leak::Condition;
+use leak::LeakCondition;
 pub use leak::{Certainty, Leak, Route};
-use variable::{Origin, Setting};
+use variable::{VariableOrigin, VariableSetting};
 
 /// Where the pod runs.
 #[derive(Clone, Copy)]
@@ -74,8 +74,8 @@ pub fn variable_sources(pod: &Pod, location: PodLocation, policy: &Policy) -> BT
     let spec = &pod.spec;
     let containers = spec.init_containers.iter().chain(spec.containers.iter()).chain(spec.ephemeral_containers.iter());
     let objects = containers.flat_map(variable::origins).filter_map(|origin| match origin {
-        Origin::Key { object, .. } => Some(object),
-        Origin::Literal(_) | Origin::Computed => None,
+        VariableOrigin::Key { object, .. } => Some(object),
+        VariableOrigin::Literal(_) | VariableOrigin::Computed => None,
     });
     objects.filter(|_| location.vendors(policy).contains(&Vendor::Nvidia)).collect()
 }
@@ -94,7 +94,7 @@ pub fn container_visibility(
     let finder = LeakFinder {
         pod: &pod,
         location,
-        doubt: (!is_on_gpu_node).then_some(Condition::NodeHasGpus),
+        node_condition: (!is_on_gpu_node).then_some(LeakCondition::NodeHasGpus),
         assigned_fractions: keys.filter_map(|key| annotations::capture(FRACTION_ASSIGNMENT, key)).collect(),
         lacks_koordinator_assignment: !pod.spec.node_name.is_empty()
             && pod.metadata.annotations.get(KOORDINATOR_ASSIGNMENT).is_none(),
@@ -111,7 +111,9 @@ pub fn container_visibility(
             leaks.extend(finder.leak_by_variable(container, &setting));
             if setting.is_in_doubt {
                 sees = Visibility::Unknown;
-            } else if container.holding == Holding::Nvidia && matches!(setting.set, Some((_, Some(Devices::None)))) {
+            } else if container.holding == Holding::Nvidia
+                && matches!(setting.set, Some((_, Some(RequestedDevices::None))))
+            {
                 sees = Visibility::AllocationHidden;
             }
         }
@@ -144,7 +146,7 @@ struct LeakFinder<'a> {
     pod: &'a ClassifiedPod<'a>,
     location: PodLocation<'a>,
     /// What every leak depends on.
-    doubt: Option<Condition>,
+    node_condition: Option<LeakCondition>,
     /// The containers whose fraction KAI's binder has assigned by annotation.
     assigned_fractions: BTreeSet<&'a str>,
     /// Whether the pod is on a node, and Koordinator's scheduler has recorded no allocation for it.
@@ -155,7 +157,7 @@ impl LeakFinder<'_> {
     /// For each member, what the checks find, whatever the policy does about them.
     fn leaks_by_spec(&self, has_nvidia: bool) -> Vec<Vec<Leak>> {
         let pod = self.pod;
-        let honoured = Some(Condition::RuntimeHonoursIt);
+        let honoured = Some(LeakCondition::RuntimeHonoursIt);
         let mut routes = vec![
             (Route::Privileged, privileged_container::wherever_it_runs(pod), honoured.filter(|_| self.is_sandboxed())),
             (Route::Claim, device_claim::wherever_it_runs(pod), None),
@@ -167,45 +169,47 @@ impl LeakFinder<'_> {
         let mut leaks = vec![Vec::new(); pod.containers.len()];
         for (route, matches, condition) in routes {
             for rule_match in matches {
-                let leak = Leak::new(route, rule_match.cause, [self.doubt, condition]);
-                rule_match.containers.into_iter().for_each(|place| leaks[place].push(leak.clone()));
+                let leak = Leak::new(route, rule_match.cause, [self.node_condition, condition]);
+                rule_match.containers.into_iter().for_each(|position| leaks[position].push(leak.clone()));
             }
         }
         leaks
     }
 
-    fn leak_by_variable(&self, container: &ClassifiedContainer, setting: &Setting) -> Option<Leak> {
+    fn leak_by_variable(&self, container: &ClassifiedContainer, setting: &VariableSetting) -> Option<Leak> {
         let unallocated = self.unallocated_request(container);
         let is_allocated = unallocated.is_none() && self.allocation_overrides_image(container);
         let runtime = self.runtime_condition();
-        let leak = |origin: &Origin, devices| {
+        let leak = |origin: &VariableOrigin, devices| {
             let (route, how) = describe(Variable::Nvidia.name(), origin);
             let why = if is_allocated { "which overrides its allocation" } else { "though no GPU is allocated" };
             let value = match devices {
-                None | Some(Devices::None) => Some(Condition::ValueNamesGpus),
-                Some(Devices::DriverLibraries) => Some(Condition::NoneGivesDevices),
-                Some(Devices::Some | Devices::All) => None,
+                None | Some(RequestedDevices::None) => Some(LeakCondition::ValueNamesGpus),
+                Some(RequestedDevices::DriverLibraries) => Some(LeakCondition::NoneGivesDevices),
+                Some(RequestedDevices::Some | RequestedDevices::All) => None,
             };
-            let node = if is_allocated { Some(Condition::AllocatedWithoutCdi) } else { runtime };
-            Leak::new(route, format!("{how}, {why}"), [self.doubt, value, node])
+            let node = if is_allocated { Some(LeakCondition::AllocatedWithoutCdi) } else { runtime };
+            Leak::new(route, format!("{how}, {why}"), [self.node_condition, value, node])
         };
         let as_it_reads_now = match &setting.set {
             Some(_) if variables::keeps_driver_libraries(container) => None,
-            Some((_, devices)) if variables::keeps_binder_reference(container) && *devices != Some(Devices::All) => {
+            Some((_, devices))
+                if variables::keeps_binder_reference(container) && *devices != Some(RequestedDevices::All) =>
+            {
                 None
             }
-            Some((_, Some(Devices::None))) => None,
+            Some((_, Some(RequestedDevices::None))) => None,
             Some((origin, devices)) => Some(leak(origin, *devices)),
             None if is_allocated => None,
             None => {
                 let (route, cause) =
                     unallocated.unwrap_or((Route::NotHidden, "nothing hides the node's GPUs from it".into()));
-                Some(Leak::new(route, cause, [self.doubt, Some(Condition::ImageAsks), runtime]))
+                Some(Leak::new(route, cause, [self.node_condition, Some(LeakCondition::ImageAsks), runtime]))
             }
         };
         // A reference that names no GPU now may have named some when the container started.
         let overridden = || variables::edit(self.pod, container, Variable::Nvidia)?.overridden;
-        as_it_reads_now.or_else(|| Some(leak(&Origin::of(overridden()?), None)))
+        as_it_reads_now.or_else(|| Some(leak(&VariableOrigin::of(overridden()?), None)))
     }
 
     /// The variables of other runtimes that admission would override.
@@ -222,9 +226,9 @@ impl LeakFinder<'_> {
         };
         Variable::VARIANTS.iter().copied().filter(is_read).filter_map(|variable| {
             let entry = variables::edit(self.pod, container, variable)?.overridden?;
-            let (route, how) = describe(&variables::printable_name(entry), &Origin::of(entry));
+            let (route, how) = describe(&variables::printable_name(entry), &VariableOrigin::of(entry));
             let cause = format!("{how}, which takes GPUs without a request");
-            Some(Leak::new(route, cause, [self.doubt, Some(Condition::RuntimeHonoursIt)]))
+            Some(Leak::new(route, cause, [self.node_condition, Some(LeakCondition::RuntimeHonoursIt)]))
         })
     }
 
@@ -289,20 +293,20 @@ impl LeakFinder<'_> {
         self.pod.runtime_class().map_or("", |class| &class.handler)
     }
 
-    fn runtime_condition(&self) -> Option<Condition> {
+    fn runtime_condition(&self) -> Option<LeakCondition> {
         if self.pod.spec.runtime_class_name.is_empty() {
-            Some(Condition::DefaultRuntimeIsNvidia)
+            Some(LeakCondition::DefaultRuntimeIsNvidia)
         } else {
-            (!is_nvidia_handler(self.handler())).then_some(Condition::RuntimeClassIsNvidia)
+            (!is_nvidia_handler(self.handler())).then_some(LeakCondition::RuntimeClassIsNvidia)
         }
     }
 }
 
-fn describe(variable: &str, origin: &Origin) -> (Route, String) {
+fn describe(variable: &str, origin: &VariableOrigin) -> (Route, String) {
     match origin {
-        Origin::Literal(value) => (Route::Env, format!("env sets {variable}={}", Quoted(value))),
-        Origin::Computed => (Route::Env, format!("env computes {variable} when the container starts")),
-        Origin::Key { object: Lookup { kind, name }, is_env_from, .. } => {
+        VariableOrigin::Literal(value) => (Route::Env, format!("env sets {variable}={}", Quoted(value))),
+        VariableOrigin::Computed => (Route::Env, format!("env computes {variable} when the container starts")),
+        VariableOrigin::Key { object: Lookup { kind, name }, is_env_from, .. } => {
             let (route, field) = if *is_env_from { (Route::EnvFrom, "envFrom") } else { (Route::Env, "env") };
             (route, format!("{field} takes {variable} from the {kind:?} {}", Quoted(name)))
         }

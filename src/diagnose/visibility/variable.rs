@@ -1,10 +1,10 @@
 //! The NVIDIA_VISIBLE_DEVICES that a pod gives a container, worked out as the kubelet does it.
 
-use crate::gpu::{Answer, Devices, Facts, Lookup, LookupKind, env_from_objects};
+use crate::gpu::{Answer, Facts, Lookup, LookupKind, RequestedDevices, env_from_objects};
 use crate::k8s::{Container, EnvEntry, Variable};
 
 /// A place that may set the variable.
-pub enum Origin<'a> {
+pub enum VariableOrigin<'a> {
     Literal(&'a str),
     /// A `valueFrom` of another kind, or a `$(VAR)`.
     Computed,
@@ -16,7 +16,7 @@ pub enum Origin<'a> {
     },
 }
 
-impl<'a> Origin<'a> {
+impl<'a> VariableOrigin<'a> {
     /// Where an entry of `env` takes its value from.
     pub fn of(entry: &'a EnvEntry) -> Self {
         let config_map = entry.config_map_key().map(|reference| (LookupKind::ConfigMap, reference));
@@ -34,34 +34,34 @@ impl<'a> Origin<'a> {
 }
 
 /// The strongest first, as far as the first that is sure to set it.
-pub fn origins<'a>(container: &'a Container) -> Vec<Origin<'a>> {
+pub fn origins<'a>(container: &'a Container) -> Vec<VariableOrigin<'a>> {
     let object = |kind, name: &str| Lookup { kind, name: name.to_owned() };
-    let env = container.env.effective_entries(Variable::Nvidia).map(Origin::of);
+    let env = container.env.effective_entries(Variable::Nvidia).map(VariableOrigin::of);
     let env_from = container.env_from.iter().rev().filter_map(|source| {
         let (key, (kind, name)) = (source.key_for(Variable::Nvidia)?, env_from_objects(source).next()?);
-        Some(Origin::Key { object: object(kind, name), key, is_env_from: true, is_optional: true })
+        Some(VariableOrigin::Key { object: object(kind, name), key, is_env_from: true, is_optional: true })
     });
     let mut origins: Vec<_> = env.chain(env_from).collect();
-    let decisive = origins.iter().position(|origin| !matches!(origin, Origin::Key { is_optional: true, .. }));
+    let decisive = origins.iter().position(|origin| !matches!(origin, VariableOrigin::Key { is_optional: true, .. }));
     origins.truncate(decisive.map_or(usize::MAX, |place| place + 1));
     origins
 }
 
 #[derive(Default)]
-pub struct Setting<'a> {
+pub struct VariableSetting<'a> {
     /// Where it is set, and to what if that is known.
-    pub set: Option<(Origin<'a>, Option<Devices>)>,
+    pub set: Option<(VariableOrigin<'a>, Option<RequestedDevices>)>,
     /// An object that could not be read may override it.
     pub is_in_doubt: bool,
 }
 
-pub fn setting<'a>(container: &'a Container, facts: Facts) -> Setting<'a> {
-    let mut setting = Setting::default();
+pub fn setting<'a>(container: &'a Container, facts: Facts) -> VariableSetting<'a> {
+    let mut setting = VariableSetting::default();
     for origin in origins(container) {
         let devices = match &origin {
-            Origin::Literal(value) => Some(Devices::of(value)),
-            Origin::Computed => None,
-            Origin::Key { object, key, is_optional, .. } => {
+            VariableOrigin::Literal(value) => Some(RequestedDevices::of(value)),
+            VariableOrigin::Computed => None,
+            VariableOrigin::Key { object, key, is_optional, .. } => {
                 setting.is_in_doubt |= matches!(facts.answer(object.kind, &object.name), None | Some(Answer::Failed));
                 match facts.key(object.kind, &object.name, key) {
                     None if *is_optional => continue,

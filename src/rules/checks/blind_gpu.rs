@@ -1,5 +1,5 @@
-//! `note_blind_spot-gpu`: CUDA numbers a container's own GPUs from 0, and stops reading CUDA_VISIBLE_DEVICES at
-//! the first item that is none of them. If that is the first, the program finds no GPU while it holds one.
+//! `blind-gpu`: CUDA numbers a container's own GPUs from 0, and stops reading CUDA_VISIBLE_DEVICES at the first item
+//! that is none of them. If that is the first, the program finds no GPU while it holds one.
 
 use super::check::Check;
 use crate::gpu::{ClassifiedPod, Holding};

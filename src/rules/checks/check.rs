@@ -8,7 +8,8 @@ use crate::rules::verdict::Rule;
 /// One check. Each has a file of its own, and a line in `CHECKS`.
 pub struct Check {
     pub rule: Rule,
-    /// What gives a pod more than its share is denied. What only hurts the pod itself warns.
+    /// The action where a policy names none. What gives a pod more than its share is denied, and what only hurts the
+    /// pod itself warns.
     pub default_action: CheckAction,
     /// Finds what is wrong with a pod, as the mutations leave it.
     pub find: for<'a> fn(&'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>>,

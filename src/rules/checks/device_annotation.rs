@@ -23,9 +23,11 @@ pub const CHECK: Check = Check {
     find,
 };
 
-/// After this many hits a further one names one container only, or the work would be annotations times containers.
+/// After this many matches, a further one names one container only. Otherwise the work would grow as annotations times
+/// containers.
 const FULLY_NAMED: usize = 16;
 
+/// Finds the annotations that would give containers GPUs, and the edits that would take an allocation away.
 pub fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let mut matches = taking_devices(pod);
     matches.extend(edited_allocation(pod));
@@ -39,14 +41,14 @@ fn taking_devices<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     if guarded.peek().is_none() {
         return Vec::new();
     }
-    let restricted: Vec<&ClassifiedContainer> = pod.restricted().collect();
-    let by_name: HashMap<_, _> = restricted.iter().map(|container| (container.name(), *container)).collect();
+    let non_exempt: Vec<&ClassifiedContainer> = pod.non_exempt_containers().collect();
+    let by_name: HashMap<_, _> = non_exempt.iter().map(|container| (container.name(), *container)).collect();
     let kata_gpus = kata_gpus(pod);
 
     let mut matches = Vec::new();
     for (key, value, recipients) in guarded {
         let reached = match recipients {
-            Recipients::AllContainers => restricted.as_slice(),
+            Recipients::AllContainers => non_exempt.as_slice(),
             Recipients::Container(name) => by_name.get(name).map_or(&[][..], std::slice::from_ref),
         };
         // A scheduler writes its assignment after admission, so only a stored pod may have one.
@@ -78,7 +80,8 @@ fn taking_devices<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     matches
 }
 
-/// Koordinator's scheduler can also run under another name, and the policy then lists its resources.
+/// Whether Koordinator places the pod. Its scheduler can also run under another name, and the policy then lists its
+/// resources.
 fn is_placed_by_koordinator(pod: &ClassifiedPod) -> bool {
     let holds_its_resource = |container: &ClassifiedContainer| {
         container
@@ -106,8 +109,8 @@ fn names_own_kata_gpus(value: &str, count: u64) -> bool {
     value.split(',').all(is_own)
 }
 
-/// Without its annotations a fraction is bound with no GPU assigned, and without Koordinator's the image's variable
-/// applies at the next restart.
+/// Finds the edits of annotations that an allocation depends on. Without its annotations a fraction is bound with no
+/// GPU assigned, and without Koordinator's the image's variable applies at the next restart.
 fn edited_allocation<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
     let Operation::Update { old } = pod.input.operation else { return None };
     let (old, new) = (&old.metadata, pod.metadata);
@@ -121,7 +124,7 @@ fn edited_allocation<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
         false => loses_assignment().then_some(KOORDINATOR_ASSIGNMENT)?,
     };
     Some(RuleMatch::new(
-        pod.ordinary(),
+        pod.ordinary_containers(),
         pointer(key),
         format!("the annotation {} decides which GPUs are allocated, so it cannot be edited", Quoted(key)),
         "Delete the pod and create it again.",

@@ -28,12 +28,12 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     matches
 }
 
-/// The containers that would get others' GPUs from a claim.
+/// Finds the containers that would get other pods' GPUs from a claim.
 pub fn wherever_it_runs<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
     let causes: HashMap<_, _> = (pod.spec.resource_claims.iter())
         .filter_map(|reference| Some((&*reference.name, cause(&reference.name, pod.facts.claim(reference)?)?)))
         .collect();
-    let matches = pod.restricted().filter_map(|container| {
+    let matches = pod.non_exempt_containers().filter_map(|container| {
         let by_claim = container.spec.resources.claims.iter().find_map(|claim| causes.get(&*claim.name)).cloned();
         Some(RuleMatch::on(container, "/resources", by_claim.or_else(|| by_resource_name(container))?, FIX))
     });
@@ -49,7 +49,8 @@ fn cause(name: &str, claim: &Claim) -> Option<String> {
     }
 }
 
-/// The scheduler makes a claim of a resource that is named after a device class.
+/// Finds a request that gives every GPU, because the scheduler makes a claim of a resource that is named after a device
+/// class.
 fn by_resource_name(container: &ClassifiedContainer) -> Option<String> {
     let mut classes =
         container.requested(ResourceKind::Other(None)).filter_map(|(name, _)| name.strip_prefix(DEVICE_CLASS_PREFIX));
@@ -57,14 +58,15 @@ fn by_resource_name(container: &ClassifiedContainer) -> Option<String> {
     Some(format!("the requested device class {class} gives every GPU"))
 }
 
-/// The kubelet skips the device plugin for a request that this field maps to a claim, and does not check that the
-/// claim holds a GPU. The scheduler's own writes never reach us: see the chart's match condition.
+/// Finds an edit of `status.extendedResourceClaimStatus`. The kubelet skips the device plugin for a request that this
+/// field maps to a claim, and does not check that the claim holds a GPU. The chart's match condition keeps the
+/// scheduler's own writes from reaching us.
 fn rewritten_status<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
     let Operation::Update { old } = pod.input.operation else { return None };
     let new = &pod.input.pod.status.extended_resource_claim_status;
     (new.get().is_some() && *new != old.status.extended_resource_claim_status).then(|| {
         RuleMatch::new(
-            pod.ordinary(),
+            pod.ordinary_containers(),
             "/status/extendedResourceClaimStatus",
             "status.extendedResourceClaimStatus can start a container without its allocation",
             "Leave that field to the scheduler.",

@@ -18,9 +18,10 @@ pub const CHECK: Check = Check {
 const REQUEST_FOLDER: &str = "/var/run/nvidia-container-devices";
 const FIX: &str = concat!("Remove it from volumeMounts; to use a GPU, ", request_a_gpu!(), ".");
 
+/// Finds the mounts that NVIDIA's runtime could take for a request.
 pub fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let mut matches = Vec::new();
-    for container in pod.restricted() {
+    for container in pod.non_exempt_containers() {
         let mut found = |index, cause: String| {
             matches.push(RuleMatch::on(container, &format!("/volumeMounts/{index}"), cause, FIX))
         };
@@ -29,9 +30,9 @@ pub fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
                 found(index, format!("the mount at {} takes GPUs without a request", Quoted(&mount.mount_path)));
             }
         }
-        for (index, source) in pod.host_paths.mounted_by(container.spec) {
-            if source.starts_with("/dev/nvidia") {
-                found(index, format!("mounting the node's {} bypasses GPU requests", Quoted(&source)));
+        for (index, host_path) in pod.host_paths.mounted_by(container.spec) {
+            if host_path.starts_with("/dev/nvidia") {
+                found(index, format!("mounting the node's {} bypasses GPU requests", Quoted(&host_path)));
             }
         }
     }

@@ -3,7 +3,7 @@
 //! A fraction's reference to a ConfigMap is trusted only while no one but its binder has written the key.
 
 use super::check::Check;
-use crate::gpu::{ClassifiedPod, Devices, Holding, LookupKind, binder_references, whole_sources};
+use crate::gpu::{ClassifiedPod, Holding, LookupKind, RequestedDevices, binder_references, whole_sources};
 use crate::k8s::Variable;
 use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
@@ -47,7 +47,7 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     }
     for (container, reference) in binder_references(pod) {
         let devices = pod.facts.key(LookupKind::ConfigMap, &reference.name, &reference.key);
-        if devices.is_some_and(|devices| devices != Devices::None) {
+        if devices.is_some_and(|devices| devices != RequestedDevices::None) {
             let name = Quoted(&reference.name);
             let cause = format!("the ConfigMap {name} already names GPUs, before the fraction is allocated");
             matches.push(RuleMatch::on(

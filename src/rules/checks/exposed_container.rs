@@ -19,7 +19,7 @@ pub const CHECK: Check = Check {
 };
 
 fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
-    if pod.input.makes_changes() {
+    if pod.input.allows_mutations() {
         return Vec::new();
     }
     let fix = match pod.input.operation {
@@ -28,10 +28,11 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
             "Another webhook changed the pod, or the policy just changed. Try again; if it persists, tell your cluster admin."
         }
     };
-    let plans = pod.containers.iter().map(|container| variables::plan(pod, container)).filter(EnvEdits::is_needed);
-    plans
-        .map(|plan| {
-            RuleMatch::on(plan.container, "/env", "the GPUs that would be visible are not the ones requested", fix)
+    let all_edits =
+        pod.containers.iter().map(|container| variables::edits_for(pod, container)).filter(EnvEdits::is_needed);
+    all_edits
+        .map(|edits| {
+            RuleMatch::on(edits.container, "/env", "the GPUs that would be visible are not the ones requested", fix)
         })
         .collect()
 }

@@ -1,5 +1,5 @@
-//! The tolerations that open GPU nodes to a pod without a GPU. Those with an excuse are
-//! `incidental-toleration`'s, and the rest `stray-toleration`'s.
+//! The tolerations that open GPU nodes to a pod without a GPU. `incidental-toleration` reports those that have an
+//! `IncidentalCause`, and `stray-toleration` reports the rest.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -20,7 +20,7 @@ pub enum IncidentalCause {
     Kueue,
 }
 
-/// A hit for each opening to which `describe` gives a cause and a fix.
+/// Returns a match for each such toleration to which `describe` gives a cause and a fix.
 pub fn matches<'a>(
     pod: &'a ClassifiedPod<'a>,
     describe: impl Fn(Taint, Option<IncidentalCause>) -> Option<(String, &'static str)>,
@@ -37,8 +37,9 @@ pub fn matches<'a>(
         let taint = pod.policy.taints.iter().find(|taint| taint.is_touched_by(toleration))?;
         let (cause, fix) = describe(taint.as_taint(), incidental_cause_of(pod, toleration).or_else(|| *of_pod))?;
         let pointer = index.map_or("/spec/runtimeClassName".into(), |index| format!("/spec/tolerations/{index}"));
-        // Only a taint's first hit names all containers, or the work would be tolerations times containers.
-        let containers = pod.ordinary().take(if named.insert(cause.clone()) { usize::MAX } else { 1 });
+        // Only a taint's first match names all containers. Otherwise the work would grow as tolerations times
+        // containers.
+        let containers = pod.ordinary_containers().take(if named.insert(cause.clone()) { usize::MAX } else { 1 });
         let Toleration { key, operator, value, effect } = toleration;
         Some(RuleMatch::new(containers, pointer, cause, fix).with_evidence([&**key, operator, value, effect]))
     });

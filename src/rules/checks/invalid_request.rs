@@ -27,7 +27,7 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     matches.chain(in_status(pod)).collect()
 }
 
-/// The scheduler also counts what a pod's status says, and nothing validates that.
+/// Finds an invalid quantity in the pod's status. The scheduler counts those too, and nothing validates them.
 fn in_status<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
     let Operation::Update { .. } = pod.input.operation else { return None };
     let (cause, _) = pod.input.pod.status.quantities().find_map(|(name, amount)| {
@@ -35,14 +35,14 @@ fn in_status<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
         describe(name, RequestError::Count(amount, error))
     })?;
     Some(RuleMatch::new(
-        pod.ordinary(),
+        pod.ordinary_containers(),
         "/status",
         format!("in the status, {cause}"),
         "Leave that field to the kubelet.",
     ))
 }
 
-/// The cause and the fix. `None` is an error that is not about a quantity.
+/// Returns the cause and the fix. `None` is an error that is not about a quantity.
 pub fn describe(resource: &str, error: RequestError) -> Option<(String, &'static str)> {
     let resource = Quoted(resource);
     Some(match error {

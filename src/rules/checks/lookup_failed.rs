@@ -14,6 +14,7 @@ pub const RULE: Rule = Rule { id: "lookup-failed", summary: "An object that a ch
 
 const TRY_AGAIN: &str = "Try again; if it persists, tell your cluster admin.";
 
+/// Finds the failed look-ups that a denying check depends on.
 pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
     let mut matches: Vec<_> = node(pod).into_iter().collect();
     let has_failed = |kind, name| matches!(pod.facts.answer(kind, name), Some(Answer::Failed));
@@ -44,7 +45,12 @@ pub fn find<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
     if pod.input.is_creation() && denies(pod, &device_claim::CHECK) {
         let mut claims = pod.spec.resource_claims.iter().map(LookupKind::of_claim);
         matches.extend(claims.find(|(kind, name)| has_failed(*kind, name)).map(|(kind, name)| {
-            RuleMatch::new(pod.ordinary(), "/spec/resourceClaims", cause(kind, name, "resourceClaims"), TRY_AGAIN)
+            RuleMatch::new(
+                pod.ordinary_containers(),
+                "/spec/resourceClaims",
+                cause(kind, name, "resourceClaims"),
+                TRY_AGAIN,
+            )
         }));
     }
     matches
@@ -64,7 +70,7 @@ fn node<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
         _ => ("could not be read to check it", TRY_AGAIN),
     };
     Some(RuleMatch::new(
-        pod.ordinary(),
+        pod.ordinary_containers(),
         "/spec/nodeName",
         format!("nodeName picks the node {}, which {state}", Quoted(name)),
         fix,

@@ -80,8 +80,8 @@ fn node_agent<'a>(pod: &ClassifiedPod, container: &ClassifiedContainer) -> Optio
     if container.spec.image.split('/').any(|part| matches!(part, "rocm" | "intel")) {
         return None;
     }
-    let (index, folder) = pod.host_paths.mounted_by(container.spec).find_map(|(index, source)| {
-        let inside = source.split_once("kubelet/")?.1.split('/').next()?;
+    let (index, folder) = pod.host_paths.mounted_by(container.spec).find_map(|(index, host_path)| {
+        let inside = host_path.split_once("kubelet/")?.1.split('/').next()?;
         Some((index, ["pod-resources", "device-plugins"].into_iter().find(|folder| *folder == inside)?))
     })?;
     let cause =

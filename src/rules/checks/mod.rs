@@ -1,4 +1,4 @@
-//! The checks, one file each. They judge the pod as the changes leave it.
+//! The checks, one file each. They judge the pod as the mutations leave it.
 
 mod blind_gpu;
 mod check;

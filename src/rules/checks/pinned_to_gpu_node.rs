@@ -19,7 +19,7 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     let rule_match = node.and_then(|node| {
         let taint = node.policy_taints(pod.policy).find(|taint| !pod.tolerates(taint))?;
         Some(RuleMatch::new(
-            pod.ordinary(),
+            pod.ordinary_containers(),
             "/spec/nodeName",
             format!(
                 "no GPU is requested, but nodeName picks the node {}, which {taint} reserves for GPU work",

@@ -20,8 +20,9 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     matches.into_iter().map(|rule_match| rule_match.with_evidence([route])).collect()
 }
 
+/// Finds the privileged containers, whether or not the pod can reach a GPU node.
 pub fn wherever_it_runs<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
-    let privileged = pod.restricted().filter(|container| container.spec.is_privileged());
+    let privileged = pod.non_exempt_containers().filter(|container| container.spec.is_privileged());
     let matches = privileged.map(|container| {
         let fix = match container.role {
             ContainerRole::Ephemeral => "Use kubectl debug with --profile=general or --profile=netadmin.",
@@ -36,8 +37,9 @@ pub fn wherever_it_runs<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
     matches.collect()
 }
 
-/// Labels and fraction annotations can make a GPU pod of a stored one without our being asked. That is
-/// a route of its own, so that a toleration added afterwards still counts as a new fault.
+/// Returns how the pod can reach a GPU node, if it can. Labels and fraction annotations can make a GPU pod of a stored
+/// one without our being asked. That is a route of its own, so that a toleration added afterwards still counts as a new
+/// fault.
 fn route_to_gpu_node(pod: &ClassifiedPod) -> Option<&'static str> {
     let is_requested = |container: &ClassifiedContainer| {
         container.has_gpu() && matches!(container.holding, Holding::Nvidia | Holding::Other)

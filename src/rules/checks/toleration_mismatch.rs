@@ -44,7 +44,7 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
             "the GPU node {} has the taint {taint}, but the pod's toleration has the {difference}",
             Quoted(node.name())
         );
-        Some(RuleMatch::new(pod.ordinary(), format!("/spec/tolerations/{index}"), cause, fix))
+        Some(RuleMatch::new(pod.ordinary_containers(), format!("/spec/tolerations/{index}"), cause, fix))
     });
     matches.take(MOST_CAUSES).collect()
 }

@@ -22,7 +22,8 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     matches
 }
 
-/// No scheduler allocates the claims of a pod with a `nodeName`, so it can run only on another pod's allocation.
+/// Finds a claim that was not allocated on the pod's node. No scheduler allocates the claims of a pod with a
+/// `nodeName`, so it can run only on another pod's allocation.
 fn claim_from_elsewhere<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
     let node = pod.pinned_node_name()?;
     let reference = pod.spec.resource_claims.iter().find(|reference| {
@@ -37,7 +38,7 @@ fn claim_from_elsewhere<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
         }
     })?;
     Some(RuleMatch::new(
-        pod.ordinary(),
+        pod.ordinary_containers(),
         "/spec/nodeName",
         format!(
             "nodeName picks the node {}, where the claim {} is not allocated",

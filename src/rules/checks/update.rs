@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use crate::gpu::{ClassifiedContainer, ClassifiedPod};
 use crate::rules::rule_match::RuleMatch;
 
+/// Keeps only the matches that the pod did not have before the update.
 pub fn keep_new<'a>(
     matches: &mut Vec<RuleMatch<'a>>,
     pod: &ClassifiedPod,
@@ -15,7 +16,7 @@ pub fn keep_new<'a>(
     let swapped = left_an_exempt_image(pod, before);
     let mut known: HashMap<_, HashSet<&str>> = HashMap::new();
     for rule_match in old_matches {
-        let names = rule_match.containers.iter().map(|&place| before.containers[place].name());
+        let names = rule_match.containers.iter().map(|&position| before.containers[position].name());
         known
             .entry((rule_match.cause, rule_match.evidence))
             .or_default()
@@ -23,13 +24,14 @@ pub fn keep_new<'a>(
     }
     matches.retain_mut(|rule_match| {
         let Some(names) = known.get(&(rule_match.cause.clone(), rule_match.evidence.clone())) else { return true };
-        rule_match.containers.retain(|&place| !names.contains(pod.containers[place].name()));
+        rule_match.containers.retain(|&position| !names.contains(pod.containers[position].name()));
         !rule_match.containers.is_empty()
     });
 }
 
-/// Label edits do not reach us. Without this, an author could start an exempt image, drop the label
-/// that the exemption also asks for, so that the container is at fault already, and then swap the image.
+/// Whether the update swaps an image that an exemption names. Label edits do not reach us. Without this, an author
+/// could start an exempt image, drop the label that the exemption also asks for, so that the container is at fault
+/// already, and then swap the image.
 fn left_an_exempt_image<'a>(pod: &ClassifiedPod<'a>, before: &ClassifiedPod<'a>) -> HashSet<&'a str> {
     let mut swapped = HashSet::new();
     for entries in [&pod.policy.allow_unrequested, &pod.policy.allow_driver_libraries] {

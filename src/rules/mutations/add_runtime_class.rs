@@ -14,6 +14,7 @@ pub const RULE: Rule = Rule { id: "add-runtime-class", summary: "An NVIDIA pod g
 
 const RUNTIME_CLASS: &str = "/spec/runtimeClassName";
 
+/// Adds the policy's runtime class to a pod that needs it, and returns what was done.
 pub fn make(pod: &mut ClassifiedPod, patch: &mut Vec<PatchOperation>) -> Option<RuleMatch<'static>> {
     let name = &pod.policy.runtime_class_name;
     if name.is_empty() || !pod.spec.runtime_class_name.is_empty() {

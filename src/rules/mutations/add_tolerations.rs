@@ -16,6 +16,7 @@ pub const RULE: Rule =
 
 const TOLERATIONS: &str = "/spec/tolerations";
 
+/// Adds the tolerations that a GPU pod lacks, and returns what was done.
 pub fn make(pod: &mut ClassifiedPod, patch: &mut Vec<PatchOperation>) -> Option<RuleMatch<'static>> {
     if !pod.is_gpu_pod() {
         return None;
@@ -25,7 +26,7 @@ pub fn make(pod: &mut ClassifiedPod, patch: &mut Vec<PatchOperation>) -> Option<
         let is_of_its_vendor = taint
             .vendor
             .is_none_or(|vendor| pod.containers.iter().any(|container| container.vendors.contains(&vendor)));
-        // By effect and not by equality: other admission plugins fold narrow tolerations into wide ones.
+        // Tolerations are compared by what they match, because other admission plugins fold narrow ones into wide ones.
         if is_of_its_vendor && !pod.tolerations().any(|toleration| taint.is_covered_by(toleration)) {
             pod.added_tolerations.push(taint.toleration());
             taints.push(taint.as_taint().to_string());

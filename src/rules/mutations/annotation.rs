@@ -19,7 +19,7 @@ const LONGEST: usize = 1024;
 /// The API server refuses a pod whose annotations are larger in all.
 const ANNOTATION_BYTES: usize = 256 * 1024;
 
-/// What a stored pod's annotation says, as pairs of a change and the containers that it was for.
+/// Reads a stored pod's annotation, as pairs of a mutation and the containers that it was for.
 pub fn recorded_changes<'a>(metadata: &'a Metadata) -> impl Iterator<Item = (Rule, &'a str)> {
     metadata.annotations.get(KEY).unwrap_or_default().split("; ").filter_map(move |part| {
         let (id, containers) = part.split_once(": ")?;
@@ -27,6 +27,7 @@ pub fn recorded_changes<'a>(metadata: &'a Metadata) -> impl Iterator<Item = (Rul
     })
 }
 
+/// Adds the annotation to the patch, if any mutation was made.
 pub fn record(pod: &ClassifiedPod, findings: &[Finding]) -> Option<PatchOperation> {
     let annotations = &pod.metadata.annotations;
     let changes = findings.iter().filter(|finding| finding.action == Action::Change);

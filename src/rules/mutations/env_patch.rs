@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::patch;
 use crate::gpu::EnvEdits;
 
+/// Adds the operations for one container's edits to the patch.
 pub fn write(edits: &EnvEdits, patch: &mut Vec<PatchOperation>) {
     if edits.edits.is_empty() {
         return;
@@ -14,14 +15,14 @@ pub fn write(edits: &EnvEdits, patch: &mut Vec<PatchOperation>) {
     let mut appended: Vec<Value> = Vec::new();
     for edit in &edits.edits {
         let Some(value) = edit.new_entry() else { continue };
-        // A whole entry, because the API server refuses `value` beside `valueFrom`.
+        // The whole entry is replaced, because the API server refuses `value` beside `valueFrom`.
         let entry = json!({"name": edit.variable.name(), "value": value});
         match edit.reused {
             Some(reused) => patch.push(patch::replace(format!("{env}/{}", reused.index), entry)),
             None => appended.push(entry),
         }
     }
-    // From the end, so that the indexes stay true.
+    // Entries are removed from the end, so that the indexes stay true.
     let mut removed: Vec<_> = edits.edits.iter().flat_map(|edit| &edit.removed).map(|entry| entry.index).collect();
     removed.sort_unstable();
     patch.extend(removed.into_iter().rev().map(|index| patch::remove(format!("{env}/{index}"))));

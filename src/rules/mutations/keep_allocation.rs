@@ -9,21 +9,24 @@ use crate::rules::verdict::Rule;
 pub const RULE: Rule =
     Rule { id: "keep-allocation", summary: "Variables that would override a GPU allocation are removed" };
 
-pub fn change(plan: &EnvEdits) -> Option<RuleMatch<'static>> {
-    let variables: Vec<_> = plan.revealing().map(VariableEdit::name).collect();
+/// Describes the edits that keep a container to its allocation, if there are any.
+pub fn change(edits: &EnvEdits) -> Option<RuleMatch<'static>> {
+    let variables: Vec<_> = edits.keeping_allocation().map(VariableEdit::name).collect();
     let verb = if variables.len() == 1 { "is" } else { "are" };
-    let fate = if plan.revealing().all(|edit| edit.value.is_none()) { "removed from" } else { "overridden in" };
+    let fate =
+        if edits.keeping_allocation().all(|edit| edit.value.is_none()) { "removed from" } else { "overridden in" };
     if variables.is_empty() {
         return None;
     }
     let cause = format!("{} {verb} {fate} env", variables.join(" and "));
-    Some(RuleMatch::on(plan.container, "/env", cause, "The cluster sets which GPUs a container sees."))
+    Some(RuleMatch::on(edits.container, "/env", cause, "The cluster sets which GPUs a container sees."))
 }
 
-pub fn warning(plan: &EnvEdits) -> Option<RuleMatch<'static>> {
-    let (field, values) = plan.overridden(plan.revealing())?;
+/// Warns if those edits override a value that the author wrote.
+pub fn warning(edits: &EnvEdits) -> Option<RuleMatch<'static>> {
+    let (field, values) = edits.overridden(edits.keeping_allocation())?;
     Some(RuleMatch::on(
-        plan.container,
+        edits.container,
         &field,
         format!("{values} will be removed, as it would override the GPUs that the cluster assigns"),
         "Delete it from env; for more GPUs, raise the number under resources.limits.",

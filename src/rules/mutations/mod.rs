@@ -1,4 +1,4 @@
-//! The four changes, one file each.
+//! The mutations, one file each.
 
 mod add_runtime_class;
 mod add_tolerations;
@@ -13,6 +13,7 @@ use crate::rules::rule_match;
 use crate::rules::verdict::{Action, Verdict};
 pub use annotation::{MUTATIONS, recorded_changes};
 
+/// Makes all mutations, adds their patch and findings to the verdict, and updates the pod to match.
 pub fn make(pod: &mut ClassifiedPod, verdict: &mut Verdict) {
     let (mut tolerations, mut class) = (Vec::new(), Vec::new());
     let mut pod_patch = Vec::new();
@@ -21,15 +22,15 @@ pub fn make(pod: &mut ClassifiedPod, verdict: &mut Verdict) {
         class.extend(add_runtime_class::make(pod, &mut pod_patch));
     }
 
-    let plans: Vec<_> = pod.new_containers().map(|container| variables::plan(pod, container)).collect();
-    plans.iter().for_each(|plan| env_patch::write(plan, &mut verdict.patch));
+    let all_edits: Vec<_> = pod.new_containers().map(|container| variables::edits_for(pod, container)).collect();
+    all_edits.iter().for_each(|edits| env_patch::write(edits, &mut verdict.patch));
     verdict.patch.append(&mut pod_patch);
 
     for (rule, action, matches) in [
-        (hide_gpus::RULE, Action::Change, plans.iter().filter_map(hide_gpus::change).collect()),
-        (hide_gpus::RULE, Action::Warn, plans.iter().filter_map(|plan| hide_gpus::warning(pod, plan)).collect()),
-        (keep_allocation::RULE, Action::Change, plans.iter().filter_map(keep_allocation::change).collect()),
-        (keep_allocation::RULE, Action::Warn, plans.iter().filter_map(keep_allocation::warning).collect()),
+        (hide_gpus::RULE, Action::Change, all_edits.iter().filter_map(hide_gpus::change).collect()),
+        (hide_gpus::RULE, Action::Warn, all_edits.iter().filter_map(|edits| hide_gpus::warning(pod, edits)).collect()),
+        (keep_allocation::RULE, Action::Change, all_edits.iter().filter_map(keep_allocation::change).collect()),
+        (keep_allocation::RULE, Action::Warn, all_edits.iter().filter_map(keep_allocation::warning).collect()),
         (add_tolerations::RULE, Action::Change, tolerations),
         (add_runtime_class::RULE, Action::Change, class),
     ] {

@@ -1,19 +1,21 @@
-//! JSON Patch operations on our own paths. One that does not apply fails the pod with an error that
-//! does not name us, even under `failurePolicy: Ignore`.
+//! Builds JSON Patch operations. One that does not apply fails the pod with an error that does not name us, even under
+//! `failurePolicy: Ignore`.
 
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation, RemoveOperation, ReplaceOperation};
 use serde_json::Value;
 
-/// Also overwrites a field that is null or empty.
+/// Builds an `add` operation, which also overwrites a field that is null or empty.
 pub fn add(path: String, value: Value) -> PatchOperation {
     PatchOperation::Add(AddOperation { path: pointer(path), value })
 }
 
+/// Builds a `replace` operation.
 pub fn replace(path: String, value: Value) -> PatchOperation {
     PatchOperation::Replace(ReplaceOperation { path: pointer(path), value })
 }
 
+/// Builds a `remove` operation.
 pub fn remove(path: String) -> PatchOperation {
     PatchOperation::Remove(RemoveOperation { path: pointer(path) })
 }

@@ -67,22 +67,22 @@ pub async fn start(
     let config = LocalCertificate::new(Ipv4Addr::LOCALHOST.into(), &Validity::default()).await?.config;
     let served = config.clone();
     tokio::spawn(async move {
-        let (remote, bell) = (Remote::new(client, secret), Notify::new());
+        let (remote, changed) = (Remote::new(client, secret), Notify::new());
         let timing = Timing(ca_lifetime);
         let manager =
             Manager { remote: &remote, timing, config, validity, seen: ObservedObjects::default(), leaf: None };
-        tokio::join!(remote.ring_on_change(&bell), manager.run(&bell))
+        tokio::join!(remote.notify_on_change(&changed), manager.run(&changed))
     });
     Ok(served)
 }
 
 impl Manager<'_> {
     /// Runs for ever.
-    async fn run(mut self, bell: &Notify) {
+    async fn run(mut self, changed: &Notify) {
         let (mut next_read, mut is_failing) = (Instant::now(), false);
         loop {
-            let has_rung = timeout(TICK, bell.notified()).await.is_ok();
-            if Instant::now() >= next_read || (!is_failing && (has_rung || self.next_write().is_some())) {
+            let has_changed = timeout(TICK, changed.notified()).await.is_ok();
+            if Instant::now() >= next_read || (!is_failing && (has_changed || self.next_write().is_some())) {
                 let outcome = async { timeout(PATIENCE, self.sync()).await? }.await;
                 is_failing = outcome.inspect_err(|error| warn!(%error, "could not update the CAs")).is_err();
                 next_read = Instant::now() + if is_failing { 2 * TICK } else { REREAD };

@@ -128,19 +128,19 @@ impl Remote {
     }
 
     /// Runs for ever.
-    pub async fn ring_on_change(&self, bell: &Notify) {
+    pub async fn notify_on_change(&self, changed: &Notify) {
         let [mutating, validating] =
-            self.registrations.each_ref().map(|api| follow("WebhookConfiguration", api, REGISTRATION, bell));
-        tokio::join!(follow("Secret", &self.secrets, &self.secret_name, bell), mutating, validating);
+            self.registrations.each_ref().map(|api| follow("WebhookConfiguration", api, REGISTRATION, changed));
+        tokio::join!(follow("Secret", &self.secrets, &self.secret_name, changed), mutating, validating);
     }
 }
 
 /// Rings the bell at each event of one object. An event only prompts a fresh read.
-async fn follow<K>(kind: &str, api: &Api<K>, name: &str, bell: &Notify)
+async fn follow<K>(kind: &str, api: &Api<K>, name: &str, changed: &Notify)
 where
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
 {
     let config = Config::default().fields(&format!("metadata.name={name}"));
-    let ring = |event: Result<_, _>| event.into_iter().for_each(|_| bell.notify_one());
-    watch_objects(kind, || std::future::ready(Ok(Some(api.clone()))), config, ring).await;
+    let notify = |event: Result<_, _>| event.into_iter().for_each(|_| changed.notify_one());
+    watch_objects(kind, || std::future::ready(Ok(Some(api.clone()))), config, notify).await;
 }

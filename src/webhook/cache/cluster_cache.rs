@@ -60,10 +60,10 @@ impl ClusterCache {
 
     /// Runs for ever.
     pub async fn follow(&self) {
-        let ring = || self.status_is_due.notify_one();
+        let refresh_statuses = || self.status_is_due.notify_one();
         tokio::join!(
-            self.policies.follow(&self.client, ring),
-            self.runtime_classes.follow(&self.client, ring),
+            self.policies.follow(&self.client, refresh_statuses),
+            self.runtime_classes.follow(&self.client, refresh_statuses),
             self.namespaces.follow(&self.client, || {}),
             self.nodes.follow(&self.client, || {}),
             self.resource_slices.follow(&self.client, || {}),

@@ -13,7 +13,7 @@ use tracing::warn;
 use super::cluster_cache::ClusterCache;
 use super::metrics::LookupOutcome;
 use crate::api_server::get_object;
-use crate::gpu::{Answer, Answers, Keys, Lookup, LookupKind};
+use crate::gpu::{Answer, Answers, Lookup, LookupKind, ObjectKeys};
 use crate::k8s::names;
 
 /// Below the shortest timeout in the chart's registration, so that our own message gets through.
@@ -71,7 +71,7 @@ impl ClusterCache {
                 LookupKind::Secret if !names::is_object_name(namespace) => None,
                 LookupKind::Secret => {
                     let probe = self.secret_probes.holds_variable(namespace, name, is_enforced);
-                    Some(Answer::Keys(Keys::of_probed_secret(probe.await.map_err(anyhow::Error::msg)?)))
+                    Some(Answer::Keys(ObjectKeys::of_probed_secret(probe.await.map_err(anyhow::Error::msg)?)))
                 }
                 LookupKind::ApiGroup => {
                     let is_served = self.client.list_api_groups().await?.groups.iter().any(|group| group.name == *name);

@@ -12,7 +12,7 @@ use super::lookup::LookupFailure;
 use super::stores;
 use super::stores::StoredPolicy;
 use crate::policy;
-use crate::policy::{Assignment, GpuPolicy, Mode, POLICY_LABEL, Policy, PolicyUnavailable, resolve_policy};
+use crate::policy::{GpuPolicy, Mode, NamespaceAssignment, POLICY_LABEL, Policy, PolicyUnavailable, resolve_policy};
 use crate::rules::{Verdict, lookup_failed, policy_unavailable};
 use crate::text::Quoted;
 
@@ -60,7 +60,7 @@ impl ClusterCache {
         namespace: &str,
         modes: &[Mode],
         deadline: Instant,
-    ) -> Result<Assignment, LookupFailure> {
+    ) -> Result<NamespaceAssignment, LookupFailure> {
         let cached = match self.namespaces.read().get(namespace).cloned() {
             Some(cached) if modes.contains(&cached.mode.unwrap_or(self.default_mode)) => return Ok(cached),
             missing_or_stale => missing_or_stale,

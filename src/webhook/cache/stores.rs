@@ -16,14 +16,14 @@ use crate::api_server::DRA_VERSIONS;
 use crate::gpu::{DRA_GROUP, NodeIndex, RuntimeClasses};
 use crate::k8s::ResourceSliceSpec;
 use crate::policy;
-use crate::policy::{Assignment, DecodedPolicy, GpuPolicy, Policy};
+use crate::policy::{DecodedPolicy, GpuPolicy, NamespaceAssignment, Policy};
 use crate::rules::CHECK_IDS;
 
 /// The type of the one condition in a policy's status.
 pub const READY: &str = "Ready";
 
 pub type Policies = HashMap<String, StoredPolicy>;
-pub type Namespaces = HashMap<String, Assignment>;
+pub type Namespaces = HashMap<String, NamespaceAssignment>;
 
 pub struct StoredPolicy {
     pub decoded: DecodedPolicy,
@@ -75,8 +75,8 @@ store_by_name!(Policies, GpuPolicy, policy::KIND, StoredPolicy::from);
 store_by_name!(RuntimeClasses, RuntimeClass, "RuntimeClass", Into::into);
 store_by_name!(Namespaces, PartialObjectMeta<Namespace>, "Namespace", assignment);
 
-pub fn assignment(namespace: PartialObjectMeta<Namespace>) -> Assignment {
-    Assignment::from_labels(namespace.labels())
+pub fn assignment(namespace: PartialObjectMeta<Namespace>) -> NamespaceAssignment {
+    NamespaceAssignment::from_labels(namespace.labels())
 }
 
 impl Watched for Node {
