@@ -13,6 +13,7 @@ lint:
 	git grep -l '^#!/usr/bin/env bash' | xargs shellcheck
 	PATH="$$PATH:$$(tests/cluster/programs newest)" helm lint --strict deploy/helm/gpuveil
 	PATH="$$PATH:$$(tests/cluster/programs actionlint)" actionlint
+	PATH="$$PATH:$$(tests/cluster/programs cargo-deny)" cargo deny --locked check bans licenses sources
 
 bench:
 	programs=$$(tests/cluster/programs newest) && \

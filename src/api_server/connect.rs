@@ -1,4 +1,4 @@
-//! Finding the API server. `~/.kube/config` is never used: a trial run must not reach a real cluster.
+//! Finds the API server for `serve`. `~/.kube/config` is never used, because a trial run must not reach a real cluster.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
 
+/// Why the server cannot set up a client for its cluster.
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
     #[error("could not use the kubeconfig {}", .0.display())]
@@ -16,11 +17,13 @@ pub enum ConnectError {
     Client(#[from] kube::Error),
 }
 
+/// Whether this process runs in a pod.
 pub fn is_in_pod() -> bool {
     std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
 }
 
-/// Nothing if there is no cluster to talk to.
+/// Makes a client from the kubeconfig, or from the pod's service account. `None` means that there is no cluster to talk
+/// to.
 pub async fn connect(kubeconfig: Option<&Path>) -> Result<Option<Client>, ConnectError> {
     let mut config = match kubeconfig {
         Some(path) => {
@@ -33,7 +36,7 @@ pub async fn connect(kubeconfig: Option<&Path>) -> Result<Option<Client>, Connec
         None => return Ok(None),
     };
     config.connect_timeout = Some(Duration::from_secs(5));
-    // Watches back off by themselves, and a look-up has no time to.
+    // Watches back off by themselves, and a look-up has no time for retries.
     config.default_retry = false;
     Ok(Some(config.try_into()?))
 }

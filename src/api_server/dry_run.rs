@@ -1,4 +1,4 @@
-//! Sending an object through admission without storing it.
+//! Sends an object through admission without storing it.
 
 use kube::Client;
 use kube::api::PostParams;

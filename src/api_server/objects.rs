@@ -1,4 +1,4 @@
-//! Reading the objects that a pod refers to.
+//! Reads the objects that a pod refers to.
 
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind};
 use kube::{Api, Client};
@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::gpu::{DRA_GROUP, LookupKind};
 use crate::k8s::names;
 
-/// Newest first: Kubernetes 1.34, 1.33 and 1.32.
+/// The versions of the DRA API, newest first. Kubernetes 1.34, 1.33 and 1.32 brought them.
 pub const DRA_VERSIONS: [&str; 3] = ["v1", "v1beta2", "v1beta1"];
 
 /// Reads a claim, a claim's template, a ConfigMap or a Secret, in the newest version that is served.

@@ -80,7 +80,8 @@ fn needs_new_list(error: &watcher::Error) -> bool {
     }
 }
 
-/// kube's own is reset by every attempt to list, so it never grows while the API server is away.
+/// The pause between attempts. kube's own is reset by every attempt to list, so it never grows while the API server is
+/// away.
 struct Backoff {
     pause: Duration,
     last_failure: Instant,

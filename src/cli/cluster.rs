@@ -20,6 +20,7 @@ use crate::k8s::names;
 use crate::text::Quoted;
 use crate::{diagnose, manifest};
 
+/// The flags that `scan`, `explain` and `doctor` have in common.
 #[derive(Args)]
 pub struct ClusterArguments {
     /// The namespace to look at
@@ -81,7 +82,7 @@ enum ReportFormat {
     Json,
 }
 
-/// Where to look if no flag says.
+/// Where a command looks if no flag names a namespace.
 #[derive(PartialEq)]
 pub enum DefaultScope {
     ContextNamespace,
@@ -89,13 +90,14 @@ pub enum DefaultScope {
 }
 
 impl ClusterArguments {
+    /// Runs a command against the cluster, with a progress bar, and returns its report.
     pub fn ask<T>(
         &self,
         default_scope: DefaultScope,
         input: impl AsyncFnOnce(&Options) -> Result<T, diagnose::DiagnoseError>,
     ) -> anyhow::Result<T> {
         let policy = self.policy.as_deref().map(manifest::read_policy).transpose()?.map(Arc::new);
-        // It draws only on a terminal, and only once a list has a second page.
+        // The bar draws only on a terminal, and only once a list has a second page.
         let style = ProgressStyle::with_template("Reading {msg} [{bar:30}] {human_pos} of {human_len}")?;
         let bar = ProgressBar::no_length().with_style(style.progress_chars("=> "));
         let shown = bar.clone();
@@ -121,6 +123,7 @@ impl ClusterArguments {
         answer
     }
 
+    /// Prints a report in the format that `--output` asks for.
     pub fn print<T: Serialize>(
         &self,
         report: &T,
@@ -151,7 +154,7 @@ impl Connection {
     }
 }
 
-/// What was not looked at is not reported clean, to a script either.
+/// Returns a command's exit status. What the command could not look at is not reported as clean, to a script either.
 pub fn exit_status(has_findings: bool, gaps: &Gaps) -> ExitCode {
     match (has_findings, gaps.may_hide_findings()) {
         (true, _) => FOUND.into(),

@@ -1,4 +1,4 @@
-//! `gpuveil doctor`.
+//! The command `gpuveil doctor`.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -19,6 +19,7 @@ Examples:
   gpuveil doctor --suggest > policy.yaml   a GpuPolicy for these nodes
   gpuveil doctor --policy policy.yaml      would that policy leave a fault?";
 
+/// The arguments of `doctor`.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct DoctorArguments {
@@ -30,6 +31,7 @@ pub struct DoctorArguments {
     cluster: ClusterArguments,
 }
 
+/// Runs `doctor`, and returns its exit status.
 pub fn run(DoctorArguments { suggest, cluster }: &DoctorArguments) -> anyhow::Result<ExitCode> {
     if *suggest {
         cluster.print(&cluster.ask(DefaultScope::AllNamespaces, suggest_policy)?, print_suggestion)?;

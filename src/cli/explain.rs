@@ -1,4 +1,4 @@
-//! `gpuveil explain`.
+//! The command `gpuveil explain`.
 
 use std::io;
 use std::process::ExitCode;
@@ -26,6 +26,7 @@ Examples:
 
 const MOST_HOLDERS: usize = 10;
 
+/// The arguments of `explain`.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct ExplainArguments {
@@ -41,6 +42,7 @@ pub struct ExplainArguments {
     cluster: ClusterArguments,
 }
 
+/// Runs `explain`, and returns its exit status.
 pub fn run(ExplainArguments { object_name, name, cluster }: &ExplainArguments) -> anyhow::Result<ExitCode> {
     let object_name: ObjectName =
         name.as_ref().map_or(object_name.clone(), |name| format!("{object_name}/{name}")).parse()?;

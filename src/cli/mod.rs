@@ -1,4 +1,4 @@
-//! Arguments and output of each command.
+//! The arguments and the output of each command.
 
 mod check;
 mod cluster;
@@ -69,6 +69,7 @@ enum Command {
     Completions { shell: Shell },
 }
 
+/// Runs the command that this process's arguments name, and returns its exit status.
 pub fn run_cli() -> ExitCode {
     let outcome = match parse().command {
         Command::Scan(arguments) => scan::run(&arguments),
@@ -84,7 +85,8 @@ pub fn run_cli() -> ExitCode {
     })
 }
 
-/// kubectl runs a link called `kubectl-gpuveil` as its plugin. Usage lines then name what the user typed.
+/// Parses the arguments. kubectl runs a link called `kubectl-gpuveil` as its plugin, and usage lines then name what the
+/// user typed.
 fn parse() -> Cli {
     let mut words: Vec<_> = std::env::args_os().collect();
     if let Some(program) = words.first_mut().filter(|program| Path::new(program).ends_with("kubectl-gpuveil")) {
@@ -94,7 +96,7 @@ fn parse() -> Cli {
 }
 
 fn print_completions(shell: Shell) -> anyhow::Result<()> {
-    // Through a buffer, because the generator panics if it cannot write.
+    // The script goes through a buffer, because the generator panics if it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "gpuveil", &mut script);
     output::written(io::stdout().write_all(&script))

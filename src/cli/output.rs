@@ -11,10 +11,15 @@ use anyhow::Context;
 use crate::rules::Action;
 use crate::text::printable;
 
+/// The style of headings.
 pub const BOLD: Style = Style::new().bold();
+/// The style of denials, errors and removed lines.
 pub const RED: Style = AnsiColor::Red.on_default();
+/// The style of changes, added lines and good news.
 pub const GREEN: Style = AnsiColor::Green.on_default();
+/// The style of warnings.
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+/// The style of notes and fixes.
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 /// Whether a stream gets colours.
@@ -22,17 +27,19 @@ pub const CYAN: Style = AnsiColor::Cyan.on_default();
 pub struct Paint(bool);
 
 impl Paint {
+    /// Chooses colours if the stream is a terminal that wants them.
     pub fn suiting(stream: &impl RawStream) -> Self {
         Self(AutoStream::choice(stream) != ColorChoice::Never)
     }
 
-    /// Users' text goes out through here, so that it cannot drive the terminal.
+    /// Styles and escapes text. Users' text goes out through here, so that it cannot drive the terminal.
     pub fn of(self, style: Style, text: impl Display) -> String {
         let style = if self.0 { style } else { Style::new() };
         format!("{style}{}{style:#}", printable(&text.to_string()))
     }
 }
 
+/// The word and the style for a finding's action.
 pub fn action_label(action: Action) -> (&'static str, Style) {
     match action {
         Action::Change => ("change", GREEN),
@@ -41,11 +48,13 @@ pub fn action_label(action: Action) -> (&'static str, Style) {
     }
 }
 
+/// Prints a value as JSON.
 pub fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *out, value)?;
     writeln!(out)
 }
 
+/// Turns the result of printing a report into the command's error, if it is one.
 pub fn written(outcome: io::Result<()>) -> anyhow::Result<()> {
     match outcome {
         // A reader that has seen enough, such as `head`, changes nothing about the verdict.
@@ -54,6 +63,7 @@ pub fn written(outcome: io::Result<()>) -> anyhow::Result<()> {
     }
 }
 
-/// A denial, a leak or a fault.
+/// The exit status for a denial, a leak or a fault.
 pub const FOUND: u8 = 1;
+/// The exit status of a command that could not read or look at something.
 pub const FAILED: u8 = 2;

@@ -7,6 +7,7 @@ use clap::Args;
 use crate::manifest;
 use crate::policy::Policy;
 
+/// The flag `--policy`.
 #[derive(Args)]
 pub struct PolicyArgument {
     /// A GpuPolicy to use instead of the built-in default
@@ -15,6 +16,7 @@ pub struct PolicyArgument {
 }
 
 impl PolicyArgument {
+    /// Reads the policy that the flag names, or returns the built-in one.
     pub fn load(&self) -> Result<Policy, manifest::FileDiagnostic> {
         self.policy.as_deref().map_or_else(|| Ok(Policy::default()), manifest::read_policy)
     }

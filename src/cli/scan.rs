@@ -1,4 +1,4 @@
-//! `gpuveil scan`.
+//! The command `gpuveil scan`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -21,6 +21,7 @@ Examples:
   gpuveil scan -n ml --policy ml.yaml   what enforcing that policy would do
   gpuveil scan -A -o json               every pod and node by name";
 
+/// The arguments of `scan`.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct ScanArguments {
@@ -28,6 +29,7 @@ pub struct ScanArguments {
     cluster: ClusterArguments,
 }
 
+/// Runs `scan`, and returns its exit status.
 pub fn run(arguments: &ScanArguments) -> anyhow::Result<ExitCode> {
     let report = arguments.cluster.ask(DefaultScope::ContextNamespace, run_scan)?;
     arguments.cluster.print(&report, print)?;
@@ -77,6 +79,7 @@ fn workload(screen: &mut Screen, ExposedWorkload { workload, pods, leaks, .. }: 
     })
 }
 
+/// Prints one leak, with what it depends on.
 pub fn leak(screen: &mut Screen, indent: usize, lead: &str, leak: &Leak) -> io::Result<()> {
     let style = match leak.certainty {
         Certainty::Certain => RED.bold(),
@@ -92,6 +95,7 @@ pub fn leak(screen: &mut Screen, indent: usize, lead: &str, leak: &Leak) -> io::
     Ok(())
 }
 
+/// Prints the fix for each route that these leaks take, once.
 pub fn fixes<'a>(screen: &mut Screen, leaks: impl Iterator<Item = &'a Leak>) -> io::Result<()> {
     let routes: BTreeSet<Route> = leaks.map(|leak| leak.route).collect();
     let Some(longest) = routes.iter().map(|route| <&str>::from(route).len()).max() else { return Ok(()) };

@@ -1,4 +1,4 @@
-//! Reports for people: paragraphs and tables that fit a terminal. All text is escaped on its way through.
+//! Prints reports for people, as paragraphs and tables that fit a terminal. All text is escaped on its way through.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
@@ -14,6 +14,7 @@ use crate::text::{listed, printable};
 
 const NARROWEST_FOLD: Width = Width::Fixed(10);
 
+/// Standard output, with its width and its colours.
 pub struct Screen {
     pub out: BufWriter<StdoutLock<'static>>,
     paint: Paint,
@@ -30,6 +31,7 @@ pub struct Caption<'a> {
 }
 
 impl Screen {
+    /// Locks standard output for one report.
     pub fn stdout() -> Self {
         let stdout = io::stdout();
         // In a pipe each paragraph stays on one line, for grep.
@@ -37,24 +39,28 @@ impl Screen {
         Self { paint: Paint::suiting(&stdout), out: BufWriter::with_capacity(1 << 16, stdout.lock()), width }
     }
 
+    /// Prints an empty line.
     pub fn gap(&mut self) -> io::Result<()> {
         writeln!(self.out)
     }
 
+    /// Prints a heading.
     pub fn heading(&mut self, text: impl Display) -> io::Result<()> {
         self.wrap(0, &text).iter().try_for_each(|line| writeln!(self.out, "{}", self.paint.of(BOLD, line)))
     }
 
-    /// A heading after an empty line.
+    /// Prints a heading after an empty line.
     pub fn section(&mut self, text: impl Display) -> io::Result<()> {
         self.gap()?;
         self.heading(text)
     }
 
+    /// Prints an indented paragraph.
     pub fn say(&mut self, indent: usize, text: impl Display) -> io::Result<()> {
         self.labelled(Caption { indent, width: 0, text: "", style: Style::new() }, text)
     }
 
+    /// Prints a paragraph beside a caption.
     pub fn labelled(&mut self, label: Caption, text: impl Display) -> io::Result<()> {
         let margin = label.indent + label.width;
         for (number, line) in self.wrap(margin, &text).iter().enumerate() {
@@ -69,7 +75,7 @@ impl Screen {
         Ok(())
     }
 
-    /// Names and commands stay whole, so that they can be copied.
+    /// Wraps text at spaces only, so that names and commands stay whole and can be copied.
     fn wrap(&self, margin: usize, text: &dyn Display) -> Vec<String> {
         let options = Options::new(self.width.saturating_sub(margin)).break_words(false);
         let text = text.to_string();
@@ -79,7 +85,8 @@ impl Screen {
             .collect()
     }
 
-    /// Each cell is a list of lines. Where the table is too wide, only the first column is folded.
+    /// Prints a table, in which each cell is a list of lines. Where the table is too wide, only the first column is
+    /// folded.
     pub fn table<const N: usize>(
         &mut self,
         header: [&str; N],
@@ -101,11 +108,13 @@ impl Screen {
         table.lines().try_for_each(|line| writeln!(self.out, "  {}", line.trim_end()))
     }
 
+    /// Prints a cause with its fix.
     pub fn problem(&mut self, indent: usize, problem: &Cause) -> io::Result<()> {
         self.say(indent, &problem.cause)?;
         self.fix(indent, &problem.fix)
     }
 
+    /// Prints a fix, if there is one.
     pub fn fix(&mut self, indent: usize, fix: &str) -> io::Result<()> {
         if fix.is_empty() {
             Ok(())
@@ -114,6 +123,7 @@ impl Screen {
         }
     }
 
+    /// Prints what the command could not see.
     pub fn gaps(&mut self, gaps: &Gaps) -> io::Result<()> {
         if gaps.iter().next().is_some() {
             self.section("Not seen")?;

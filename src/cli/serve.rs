@@ -1,4 +1,4 @@
-//! `gpuveil serve`.
+//! The command `gpuveil serve`.
 
 use std::fs;
 use std::io::{self, Write};
@@ -28,6 +28,7 @@ use crate::{tls, webhook};
 
 const DRAIN: Duration = Duration::from_secs(10);
 
+/// The arguments of `serve`.
 #[derive(Args)]
 pub struct ServeArguments {
     /// Where to serve reviews, over TLS [default: 127.0.0.1:8443; in a pod, 0.0.0.0:8443]
@@ -77,6 +78,7 @@ fn ca_lifetime(text: &str) -> anyhow::Result<time::Duration> {
     Ok(lifetime)
 }
 
+/// Runs the server until it is told to end.
 pub fn run(arguments: ServeArguments) -> anyhow::Result<()> {
     let policy = arguments.policy.load()?;
     // Libraries stay quiet: their debug lines can hold whole objects.
@@ -140,7 +142,8 @@ fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
     TcpListener::bind(address).with_context(|| format!("could not listen on {address} (choose another with {flag})"))
 }
 
-/// Named by port, so that two servers in one folder keep their own.
+/// Saves the certificate for clients, and returns its path. The file is named by the port, so that two servers in one
+/// folder keep their own.
 fn save_certificate(pem: &str, port: u16) -> Option<String> {
     let path = format!("certs/localhost-{port}.crt");
     let saved = fs::create_dir_all("certs").and_then(|()| fs::write(&path, pem));

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use super::client::{ClusterReader, ReadError};
 use crate::policy::Policy;
 
-/// What every command is given.
+/// The cluster, the namespace and the policy that a command is to use.
 pub struct Options {
     pub reader: ClusterReader,
-    /// Nothing for all namespaces.
+    /// The namespace to look at. `None` is all namespaces.
     pub namespace: Option<String>,
-    /// Stands in for the policy of every namespace.
+    /// A policy that stands in for that of every namespace.
     pub policy: Option<Arc<Policy>>,
 }
 
+/// Why a command has no report.
 #[derive(Debug, thiserror::Error)]
 pub enum DiagnoseError {
     #[error(transparent)]

@@ -11,7 +11,7 @@ use crate::rules::toleration_mismatch;
 
 const CORDON: &str = "node.kubernetes.io/unschedulable";
 
-/// Nodes that are alike in what matters to the pod have equal obstacles.
+/// One thing that keeps a pod off a node. Nodes that are alike in what matters to the pod have equal obstacles.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle<'a> {
     /// The node has enough, but other pods hold it.
@@ -19,7 +19,7 @@ pub enum Obstacle<'a> {
         resource: &'a str,
         needed: u64,
     },
-    /// With what a toleration of the same key has instead of the taint's value or effect.
+    /// The pod does not tolerate a taint. It may have a toleration of the same key with another value or effect.
     Taint {
         taint: &'a Taint,
         near_miss: Option<String>,
@@ -32,7 +32,8 @@ pub enum Obstacle<'a> {
         found: Option<&'a str>,
     },
     Affinity,
-    /// The scheduler does not look at this. It is the kubelet that then cannot start the pod.
+    /// The node lacks the handler of the pod's RuntimeClass. The scheduler does not look at this, and the kubelet then
+    /// cannot start the pod.
     MissingHandler(&'a str),
     TooSmall {
         resource: &'a str,
@@ -43,16 +44,18 @@ pub enum Obstacle<'a> {
         resource: &'a str,
         has_idle_card: bool,
     },
-    /// For a fraction or a claim, which name no resource.
+    /// The node has no GPU for a fraction or a claim, which name no resource.
     NoGpu,
 }
 
 impl Obstacle<'_> {
+    /// Whether the obstacle means that the node is not of the kind that the pod needs.
     pub fn is_wrong_kind_of_node(&self) -> bool {
         matches!(self, Self::NotAdvertised { has_idle_card: false, .. } | Self::NoGpu)
     }
 }
 
+/// A pod with its total requests, ready to be compared with nodes.
 pub struct PodFit<'a> {
     pod: ClassifiedPod<'a>,
     needs: Vec<(&'a str, u64)>,
@@ -60,9 +63,10 @@ pub struct PodFit<'a> {
 }
 
 impl<'a> PodFit<'a> {
+    /// Prepares a pod for comparison. `demand` is its total requests.
     pub fn new(input: &Input<'a>, demand: &'a Amounts, policy: &'a Policy, facts: Facts<'a>) -> Self {
         let pod = ClassifiedPod::new(input, policy, facts);
-        // No node advertises these: another scheduler, or DRA, makes sense of them.
+        // No node advertises these resources, because another scheduler, or DRA, makes sense of them.
         let is_translated = |name: &str| {
             name.starts_with(catalog::DEVICE_CLASS_PREFIX)
                 || (!pod.spec.has_default_scheduler()
@@ -78,6 +82,7 @@ impl<'a> PodFit<'a> {
         Self { pod, needs, needs_unnamed_gpu }
     }
 
+    /// Whether the pod needs a GPU.
     pub fn is_gpu_pod(&self) -> bool {
         self.pod.is_gpu_pod()
     }
@@ -87,7 +92,7 @@ impl<'a> PodFit<'a> {
         self.needs.iter().map(|(name, _)| *name)
     }
 
-    /// `used` is what the node's pods take. Empty if the pod fits.
+    /// Returns what keeps the pod off a node, of which other pods take `used`. The list is empty if the pod fits.
     pub fn obstacles(&self, node: &'a Node, used: &Amounts) -> Vec<Obstacle<'a>> {
         let mut obstacles: Vec<_> = self.shortages(node, used).chain(self.taints(node)).collect();
         obstacles.extend(self.selection(node));
@@ -99,12 +104,13 @@ impl<'a> PodFit<'a> {
         obstacles
     }
 
+    /// The obstacle, if the node lacks the handler of the pod's RuntimeClass.
     pub fn missing_handler(&self, node: &Node) -> Option<Obstacle<'a>> {
         let class = self.pod.runtime_class()?;
         placement::lacks_handler(node, class).then_some(Obstacle::MissingHandler(&class.handler))
     }
 
-    /// Why the pod's selector or affinity rules the node out.
+    /// The obstacle, if the pod's selector or affinity rules the node out.
     pub fn selection(&self, node: &'a Node) -> Option<Obstacle<'a>> {
         match placement::unmet_label(self.pod.node_selector(), node) {
             Some((key, wanted)) => Some(Obstacle::Selector { key, wanted, found: node.label(key) }),
@@ -112,6 +118,7 @@ impl<'a> PodFit<'a> {
         }
     }
 
+    /// Whether a taint keeps the scheduler from placing the pod.
     pub fn is_blocked_by(&self, taint: &Taint) -> bool {
         placement::is_blocked_by(&self.pod, taint)
     }

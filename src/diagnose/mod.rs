@@ -1,4 +1,4 @@
-//! What `scan`, `explain` and `doctor` find out. They read a cluster, and leave the judging to the engine.
+//! What `scan`, `explain` and `doctor` find out. They read a cluster, and leave the judging of pods to `rules`.
 
 mod client;
 mod command;

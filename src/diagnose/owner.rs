@@ -9,6 +9,7 @@ use crate::k8s::Metadata;
 /// The kinds that make ReplicaSets, which they name after themselves and a hash that the pods have as this label.
 const ROLLOUTS: [(&str, &str); 2] = [("Deployment", "pod-template-hash"), ("Rollout", "rollouts-pod-template-hash")];
 
+/// The object that controls a pod, or the pod itself if nothing does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Workload {
     pub namespace: String,
@@ -17,11 +18,12 @@ pub struct Workload {
 }
 
 impl Workload {
+    /// Names a workload.
     pub fn new(namespace: &str, kind: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), kind: kind.into(), name: name.into() }
     }
 
-    /// Told from the pod alone, which needs no further right. A pod that nothing controls is its own.
+    /// The workload of a pod. It is told from the pod alone, so that no further right is needed.
     pub fn of(pod: &Metadata) -> Self {
         let controller = pod.owner_references.iter().find(|owner| owner.controller == "true" && owner.kind != "Node");
         let (kind, name) = controller.map_or(("Pod", &*pod.name), |owner| (&owner.kind, &owner.name));

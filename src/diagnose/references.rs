@@ -14,7 +14,7 @@ use crate::rules::{Verdict, lookups};
 
 const AT_ONCE: usize = 16;
 
-/// By namespace.
+/// The objects that were read so far, by namespace.
 #[derive(Default)]
 pub struct References(BTreeMap<String, NamespaceReferences>);
 
@@ -26,7 +26,7 @@ struct NamespaceReferences {
 
 static NOTHING: NamespaceReferences = NamespaceReferences { asked: BTreeSet::new(), answers: Answers::new() };
 
-/// A pod or a template. It has a host if what its containers see is wanted.
+/// A pod or a template whose references are to be read. It has a location if what its containers see is wanted too.
 #[derive(Clone, Copy)]
 pub struct PodQuery<'a> {
     pub namespace: &'a str,
@@ -35,6 +35,7 @@ pub struct PodQuery<'a> {
 }
 
 impl<'a> PodQuery<'a> {
+    /// The query for a stored pod.
     pub fn stored(pod: &'a Pod<'a>, location: Option<PodLocation<'a>>) -> Self {
         Self { namespace: &pod.metadata.namespace, input: Input::running(pod), location }
     }
@@ -49,6 +50,7 @@ impl<'a> PodQuery<'a> {
 }
 
 impl References {
+    /// Reads the objects that these pods refer to, unless they were read before.
     pub async fn read(
         &mut self,
         reader: &ClusterReader,
@@ -81,7 +83,7 @@ impl References {
         Ok(())
     }
 
-    /// Lists come in the order of namespaces, so the others are not needed again.
+    /// Forgets all other namespaces. Lists come in the order of namespaces, so they are not needed again.
     pub fn keep_only(&mut self, namespace: &str) {
         self.0.retain(|name, _| name == namespace);
     }
@@ -90,14 +92,17 @@ impl References {
         self.0.get(query.namespace).unwrap_or(&NOTHING)
     }
 
+    /// The answers that were read in a pod's namespace.
     pub fn answers(&self, query: &PodQuery) -> &Answers {
         &self.of(query).answers
     }
 
+    /// What `enforce` would answer to a pod.
     pub fn verdict(&self, snapshot: &ClusterSnapshot, query: &PodQuery) -> Verdict {
         snapshot.verdict(&query.input, snapshot.namespace_info(query.namespace), self.answers(query))
     }
 
+    /// What each of a pod's containers holds and sees.
     pub fn container_visibility(&self, snapshot: &ClusterSnapshot, query: &PodQuery) -> Vec<ContainerVisibility> {
         let policy = &snapshot.namespace_info(query.namespace).policy;
         let container_visibility =

@@ -13,6 +13,7 @@ use super::client::{ClusterReader, Collection, ReadError};
 use crate::k8s::WebhookEntry;
 use crate::policy::{MODE_LABEL, Mode, REGISTRATION};
 
+/// A namespace's labels.
 pub type NamespaceLabels = BTreeMap<String, String>;
 
 /// What admission does in a namespace.
@@ -23,7 +24,7 @@ pub enum EffectiveMode {
     Enforce,
     Audit,
     Disabled,
-    /// Nothing, whatever its labels say.
+    /// Admission never runs in the namespace, whatever its labels say.
     Excluded,
     NotInstalled,
     Unknown,
@@ -39,6 +40,7 @@ impl From<Mode> for EffectiveMode {
     }
 }
 
+/// gpuveil's two webhook configurations, as the cluster has them.
 pub struct Registration {
     pub webhooks: Vec<WebhookEntry>,
     /// The kinds of configuration that do not exist.
@@ -47,6 +49,7 @@ pub struct Registration {
 }
 
 impl Registration {
+    /// Reads both configurations.
     pub async fn read(reader: &ClusterReader) -> Result<Self, ReadError> {
         let mut this = Self { webhooks: Vec::new(), missing: Vec::new(), selectors: Vec::new() };
         this.add::<MutatingWebhookConfiguration>(reader).await?;
@@ -70,10 +73,12 @@ impl Registration {
         Ok(())
     }
 
+    /// Whether gpuveil is registered at all.
     pub fn is_installed(&self) -> bool {
         !self.webhooks.is_empty()
     }
 
+    /// The mode that the registration gives to a namespace with these labels.
     pub fn mode(&self, labels: &NamespaceLabels) -> EffectiveMode {
         let mode = |labels| self.selectors.iter().find(|(_, selector)| selector.matches(labels)).map(|(mode, _)| *mode);
         let mut opted_in = labels.clone();

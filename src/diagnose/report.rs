@@ -14,43 +14,46 @@ pub struct Problem<Id> {
     pub id: Id,
     pub cause: String,
     pub fix: String,
-    /// All the nodes, namespaces or webhooks that have it.
+    /// All the nodes, namespaces or webhooks that have the problem.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub objects: Vec<String>,
 }
 
 impl<Id> Problem<Id> {
+    /// Creates a problem that names no object yet.
     pub fn new(id: Id, cause: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { id, cause: cause.into(), fix: fix.into(), objects: Vec::new() }
     }
 
-    /// Ends the cause with the first few names.
+    /// Records the objects that have the problem, and ends the cause with the first few of their names.
     pub fn about(self, noun: &str, names: &[&str]) -> Self {
         let cause = format!("{} {noun}{}: {}.", self.cause, if names.len() == 1 { "" } else { "s" }, listed(names, 3));
         Self { cause, objects: names.iter().map(|&name| name.to_owned()).collect(), ..self }
     }
 
+    /// Creates a problem that these nodes have.
     pub fn on_nodes(id: Id, nodes: &[&str], cause: &str, fix: impl Into<String>) -> Self {
         Self::new(id, cause, fix).about("Node", nodes)
     }
 }
 
-/// What a command could not see.
+/// One thing that a command could not see.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Gap {
     pub message: String,
-    /// Whether a finding may hide in it, so that an empty report is no all-clear.
+    /// Whether a finding may hide in the gap, so that an empty report does not mean that all is well.
     pub may_hide_findings: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub objects: Vec<String>,
 }
 
+/// Everything that a command could not see, each thing once.
 #[derive(Debug, Default)]
 pub struct Gaps(BTreeMap<String, Gap>);
 
 impl Gaps {
-    /// One that only makes the report less exact.
+    /// Records a gap that only makes the report less exact.
     pub fn note_imprecision(&mut self, message: impl Into<String>) -> &mut Gap {
         let entry = self.0.entry(message.into());
         entry.or_insert_with_key(|message| Gap {
@@ -60,27 +63,31 @@ impl Gaps {
         })
     }
 
+    /// Records a gap in which a finding may hide.
     pub fn note_blind_spot(&mut self, message: impl Into<String>) -> &mut Gap {
         let gap = self.note_imprecision(message);
         gap.may_hide_findings = true;
         gap
     }
 
+    /// Marks every gap so far as one in which a finding may hide.
     pub fn all_may_hide_findings(&mut self) {
         self.0.values_mut().for_each(|gap| gap.may_hide_findings = true);
     }
 
-    /// One pod that is past the limits of our view must not end the command for all others.
+    /// Records a pod that is past the limits of our view. One such pod must not end the command for all others.
     pub fn unreadable_pod(&mut self, json: &RawValue) {
         let pod: Value = serde_json::from_str(json.get()).unwrap_or_default();
         let name = ["namespace", "name"].map(|field| pod["metadata"][field].as_str().unwrap_or_default()).join("/");
         self.note_blind_spot("These pods are too large to read, and were left out:").objects.push(name);
     }
 
+    /// The gaps, in the order of their messages.
     pub fn iter(&self) -> impl Iterator<Item = &Gap> {
         self.0.values()
     }
 
+    /// Whether a finding may hide in any gap.
     pub fn may_hide_findings(&self) -> bool {
         self.iter().any(|gap| gap.may_hide_findings)
     }

@@ -13,6 +13,7 @@ use crate::k8s::{List, Mapping, Metadata, Named, Pairs, Resources, Text, peak_re
 /// Resources by name, in the units of `quantity::amount`.
 pub type Amounts = BTreeMap<String, u64>;
 
+/// The view of a pod that has only its scheduling fields.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Scheduling<'a> {
@@ -21,12 +22,13 @@ pub struct Scheduling<'a> {
     pub status: StoredStatus<'a>,
 }
 
+/// The scheduling fields of a pod's `spec`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct SchedulingSpec<'a> {
     pub node_name: Text<'a>,
     overhead: Pairs<'a>,
-    /// Those of the pod as a whole.
+    /// The resources of the pod as a whole.
     resources: Mapping<Resources<'a>>,
     pub scheduling_gates: List<Named<'a>>,
     affinity: PodAffinities,

@@ -22,7 +22,7 @@ use crate::policy::{
 use crate::rules::{CHECK_IDS, Verdict, evaluate, policy_unavailable};
 use crate::text::Quoted;
 
-/// Each `None` is something that the user may not read.
+/// The nodes, namespaces, policies and registration of a cluster. Each `None` is something that the user may not read.
 pub struct ClusterSnapshot {
     pub nodes: Option<NodeIndex>,
     /// The node of each pool of DRA GPUs, by driver and pool.
@@ -31,7 +31,7 @@ pub struct ClusterSnapshot {
     pub registration: Option<Registration>,
     pub policies: Option<BTreeMap<String, DecodedPolicy>>,
     pub namespaces: Option<BTreeMap<String, NamespaceInfo>>,
-    /// For a namespace that names no policy.
+    /// What applies to a namespace that names no policy.
     pub default: NamespaceInfo,
     pub is_policy_given: bool,
 }
@@ -42,17 +42,18 @@ pub struct NamespaceInfo {
     pub labels: NamespaceLabels,
     pub mode: EffectiveMode,
     pub policy_name: String,
-    /// The built-in one, where the named one cannot be had.
+    /// The namespace's policy, or the built-in one where the named one cannot be had.
     pub policy: Arc<Policy>,
     pub policy_unavailable: Option<PolicyUnavailable>,
 }
 
 impl NamespaceInfo {
+    /// Whether the namespace's mode is `audit` or `enforce`.
     pub fn is_opted_in(&self) -> bool {
         matches!(self.mode, EffectiveMode::Enforce | EffectiveMode::Audit)
     }
 
-    /// By the install, or, where none is seen, by the chart's defaults.
+    /// Whether the install excludes the namespace or, where no install is seen, whether the chart's defaults would.
     pub fn is_excluded(&self, name: &str) -> bool {
         match self.mode {
             EffectiveMode::Excluded => true,
@@ -63,6 +64,7 @@ impl NamespaceInfo {
 }
 
 impl ClusterSnapshot {
+    /// Reads a snapshot of the cluster.
     pub async fn take(options: &Options) -> Result<Self, DiagnoseError> {
         let reader = &options.reader;
         let namespaces = namespaces(reader, options.namespace.as_deref()).await?;
@@ -121,7 +123,7 @@ impl ClusterSnapshot {
         namespace_info
     }
 
-    /// A node that offers its GPUs through DRA advertises none.
+    /// Adds the ResourceSlices to the nodes, because a node that offers its GPUs through DRA advertises none.
     async fn add_dra_devices(
         &mut self,
         reader: &ClusterReader,
@@ -141,7 +143,7 @@ impl ClusterSnapshot {
         Ok(pools)
     }
 
-    /// What the user could not read, apart from nodes, whose loss means something else to each command.
+    /// What the user could not read. Nodes are left out, because their loss means something else to each command.
     pub fn gaps(&self) -> Gaps {
         let mut gaps = Gaps::default();
         if self.namespaces.is_none() {
@@ -170,31 +172,37 @@ impl ClusterSnapshot {
         gaps
     }
 
+    /// What applies to a namespace.
     pub fn namespace_info(&self, namespace: &str) -> &NamespaceInfo {
         self.namespaces.as_ref().and_then(|all| all.get(namespace)).unwrap_or(&self.default)
     }
 
-    /// That of the one namespace that was asked about, or else the default.
+    /// What applies to the one namespace that was asked about, or else the default.
     pub fn selected_namespace_info(&self, namespace: Option<&str>) -> &NamespaceInfo {
         namespace.map_or(&self.default, |name| self.namespace_info(name))
     }
 
+    /// Every namespace that could be read, with what applies to it.
     pub fn namespace_infos(&self) -> impl Iterator<Item = (&String, &NamespaceInfo)> {
         self.namespaces.iter().flatten()
     }
 
+    /// Every node that could be read.
     pub fn all_nodes(&self) -> impl Iterator<Item = &Node> {
         self.nodes.iter().flat_map(NodeIndex::iter)
     }
 
+    /// The node of this name.
     pub fn node(&self, name: &str) -> Option<&Node> {
         self.nodes.as_ref()?.get(name)
     }
 
+    /// Whether the RuntimeClass is known not to exist.
     pub fn lacks_runtime_class(&self, name: &str) -> bool {
         !name.is_empty() && self.runtime_classes.as_ref().is_some_and(|classes| !classes.contains_key(name))
     }
 
+    /// The snapshot and some answers, as the rules take them.
     pub fn facts<'a>(&'a self, answers: &'a Answers) -> Facts<'a> {
         let nodes = self.nodes.as_ref().unwrap_or(Facts::NONE.nodes);
         Facts { nodes, runtime_classes: self.runtime_classes.as_ref(), answers }
@@ -228,7 +236,7 @@ async fn namespaces(
     match reader.get(&kind, name).await.unless_forbidden()? {
         Some(Some(namespace)) => Ok(Some(vec![trim(namespace)])),
         None => Ok(None),
-        // Its list of pods would be empty, and look clean.
+        // A namespace that does not exist has an empty list of pods, which would look clean.
         Some(None) => Err(DiagnoseError::NoAnswer(format!("there is no namespace {}", Quoted(name)))),
     }
 }

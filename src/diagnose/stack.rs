@@ -3,6 +3,7 @@
 use crate::k8s::{Container, PodSpec};
 use crate::policy::Vendor;
 
+/// The job of one part of the GPU stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StackRole {
     DevicePlugin,
@@ -11,7 +12,7 @@ pub enum StackRole {
     Toolkit,
     GpuDiscovery,
     Monitor,
-    /// Labels nodes of every kind, and has no use for a GPU itself.
+    /// This part labels nodes of every kind, and has no use for a GPU itself.
     NodeDiscovery,
     Other,
 }
@@ -39,15 +40,17 @@ const IMAGES: &[(StackRole, Option<Vendor>, &[&str])] = &[
 
 const NVIDIA: Option<Vendor> = Some(Vendor::Nvidia);
 
+/// One part of the GPU stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StackComponent {
     pub part: StackRole,
-    /// Nothing if it serves the GPUs of all.
+    /// The vendor whose GPUs it serves. `None` means that it serves those of all vendors.
     pub vendor: Option<Vendor>,
 }
 
 impl StackComponent {
-    /// Ordinary containers come first: the Operator's pods all start with its validator.
+    /// Recognizes a pod of the stack by its images. Ordinary containers are tried first, because the Operator's pods
+    /// all start with its validator.
     pub fn of(spec: &PodSpec) -> Option<Self> {
         spec.containers.iter().chain(spec.init_containers.iter()).find_map(Self::of_container)
     }

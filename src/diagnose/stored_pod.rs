@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::k8s::{List, Mapping, Metadata, Pod, PodSpec, Text};
 
+/// A pod's view, with its status.
 #[derive(Debug, Deserialize)]
 #[serde(from = "StoredPodFields<'a>", bound(deserialize = "'de: 'a"))]
 pub struct StoredPod<'a> {
@@ -11,7 +12,8 @@ pub struct StoredPod<'a> {
     pub status: StoredStatus<'a>,
 }
 
-/// `#[serde(flatten)]` would copy every field of the pod, the unread ones too.
+/// The fields of a stored pod. They are listed again, because `#[serde(flatten)]` would copy every field of the pod,
+/// the unread ones too.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct StoredPodFields<'a> {
@@ -26,6 +28,7 @@ impl<'a> From<StoredPodFields<'a>> for StoredPod<'a> {
     }
 }
 
+/// The part of a pod's status that tells which containers run.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct StoredStatus<'a> {

@@ -9,10 +9,11 @@ const SPOT: &[&str] =
 const REPAIR_WORDS: &[&str] = &["amd-dcm", "unhealthy", "upgrade", "maintenance", "drain", "not-ready", "error"];
 const GPU_WORDS: &[&str] = &["gpu", "nvidia", "accelerator"];
 
+/// What a taint is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TaintPurpose {
     ControlPlane,
-    /// Each workload must agree to being interrupted.
+    /// The node may be taken away, and each workload must agree to that.
     Spot,
     /// The node is out of service, and nobody should be told to tolerate that.
     Repair,
@@ -21,6 +22,7 @@ pub enum TaintPurpose {
 }
 
 impl TaintPurpose {
+    /// Guesses a taint's purpose from its key.
     pub fn of(taint: &Taint) -> Self {
         let text = format!("{}={}", taint.key, taint.value).to_lowercase();
         let has_any = |words: &[&str]| words.iter().any(|word| text.contains(word));

@@ -11,9 +11,11 @@ use super::scheduling::{Amounts, Scheduling};
 use crate::gpu::is_gpu_resource;
 use crate::policy::Policy;
 
+/// What the pods on each node take, by the node's name.
 #[derive(Default)]
 pub struct Usage(BTreeMap<String, NodeUsage>);
 
+/// What the pods on one node take.
 #[derive(Default)]
 pub struct NodeUsage {
     pub used: Amounts,
@@ -33,6 +35,7 @@ pub struct GpuHolder {
 static IDLE: NodeUsage = NodeUsage { used: Amounts::new(), holders: Vec::new() };
 
 impl Usage {
+    /// Lists the pods that take up room on nodes, and adds up their requests.
     pub async fn read(
         reader: &ClusterReader,
         namespace: Option<&str>,
@@ -67,10 +70,12 @@ impl Usage {
         Ok(())
     }
 
+    /// The pods that hold GPUs, on any node.
     pub fn holders(&self) -> impl Iterator<Item = &GpuHolder> {
         self.0.values().flat_map(|load| &load.holders)
     }
 
+    /// What is taken of one node.
     pub fn of(&self, node: &str) -> &NodeUsage {
         self.0.get(node).unwrap_or(&IDLE)
     }

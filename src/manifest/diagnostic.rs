@@ -15,6 +15,7 @@ pub struct FileDiagnostic {
 }
 
 impl FileDiagnostic {
+    /// Creates a diagnostic for a file, and for one of its lines if that is known.
     pub fn new(file: &str, line: Option<u32>, message: impl fmt::Display) -> Self {
         Self { file: file.to_owned(), line, message: message.to_string() }
     }

@@ -1,5 +1,5 @@
-//! From text to documents. Like kubectl, it cuts at `---` lines before it parses, and takes a stream of
-//! JSON objects as documents too.
+//! Splits text into documents. Like kubectl, it cuts at `---` lines before it parses, and takes a stream of JSON
+//! objects as documents too.
 
 use std::borrow::Cow;
 
@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use super::tree;
 use super::tree::{AliasBudget, SyntaxError, Tree};
 
+/// Parses all documents of a text.
 pub fn parse(text: &str) -> Result<Vec<Tree>, SyntaxError> {
     let mut budget = AliasBudget::for_text(text);
     let mut documents = Vec::new();
@@ -22,7 +23,7 @@ pub fn parse(text: &str) -> Result<Vec<Tree>, SyntaxError> {
     Ok(documents)
 }
 
-/// Each separator is replaced by an empty line, so that line numbers stay true.
+/// Cuts a text into its documents. Each separator is replaced by an empty line, so that line numbers stay true.
 fn cut_at_separators(text: &str) -> Vec<&str> {
     let mut pieces = Vec::new();
     let (mut start, mut position) = (0, 0);
@@ -52,7 +53,7 @@ fn cut_json_stream(text: &str) -> Vec<Cow<'_, str>> {
     pieces
 }
 
-/// JSON is YAML, but for a few characters that only JSON allows unescaped.
+/// Makes YAML of JSON. The two differ only in a few characters that JSON allows unescaped.
 fn json_as_yaml(json: &str) -> Cow<'_, str> {
     let is_refused = |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
     if !json.contains(is_refused) {
@@ -81,7 +82,8 @@ fn explain(error: SyntaxError, piece: &str, lines_before: u32) -> SyntaxError {
     slip.unwrap_or(error)
 }
 
-/// Other tools put `{{...}}` in valid manifests, so only Helm's own words count.
+/// Whether a line is part of a Helm template. Other tools put `{{...}}` in valid manifests, so only Helm's own words
+/// count.
 fn is_helm(line: &str) -> bool {
     let action = line.split_once("{{").filter(|_| !line.trim_start().starts_with('#')).map_or("", |(_, action)| action);
     action.starts_with('-')

@@ -9,6 +9,7 @@ use super::object::ManifestObject;
 use crate::gpu::{Answer, Answers, Facts, Lookup, LookupKind, NodeIndex, RuntimeClasses};
 use crate::k8s::FieldError;
 
+/// The Nodes, RuntimeClasses, claims, ConfigMaps and Secrets among the input.
 #[derive(Default)]
 pub struct InputFacts<'a> {
     nodes: NodeIndex,
@@ -17,6 +18,7 @@ pub struct InputFacts<'a> {
 }
 
 impl<'a> InputFacts<'a> {
+    /// Keeps an object, if it is of a kind that rules read.
     pub fn learn(&mut self, object: &ManifestObject<'a>) -> Result<(), FileDiagnostic> {
         let locate = |error| object.locate(error);
         let kind = match (object.group(), object.kind) {
@@ -46,7 +48,8 @@ impl<'a> InputFacts<'a> {
         Ok(())
     }
 
-    /// An object without a namespace may end up in any, so it matches any. What the input lacks gets no answer.
+    /// Answers a pod's look-ups from the input. An object without a namespace may end up in any, so it matches any.
+    /// What the input lacks gets no answer.
     pub fn answer(&self, namespace: Option<&'a str>, lookups: BTreeSet<Lookup>) -> Answers {
         let answers = lookups.into_iter().filter_map(|lookup| {
             let found = self.by_namespace.get(&lookup)?;
@@ -58,6 +61,7 @@ impl<'a> InputFacts<'a> {
         answers.collect()
     }
 
+    /// These objects and some answers, as the rules take them.
     pub fn with<'f>(&'f self, answers: &'f Answers) -> Facts<'f> {
         Facts { nodes: &self.nodes, runtime_classes: self.runtime_classes.as_ref(), answers }
     }

@@ -1,4 +1,4 @@
-//! From paths to files of documents.
+//! Reads paths into files of documents.
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -44,13 +44,15 @@ fn is_manifest(entry: &DirEntry) -> bool {
     entry.file_type().is_file() && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
+/// Reads one file.
 pub fn read(path: &Path) -> Result<ManifestFile, FileDiagnostic> {
     let name = path.to_string_lossy();
     decode_manifest(&name, &read_bytes(path).map_err(|error| FileDiagnostic::new(&name, None, error))?)
 }
 
+/// Parses the bytes of one file.
 pub fn decode_manifest(name: &str, bytes: &[u8]) -> Result<ManifestFile, FileDiagnostic> {
-    // As in kubectl: UTF-8 unless a byte-order mark says otherwise.
+    // The text is UTF-8 unless a byte-order mark says otherwise, as in kubectl.
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let documents =
         documents::parse(&text).map_err(|error| FileDiagnostic::new(name, Some(error.line), error.cause))?;

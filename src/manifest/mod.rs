@@ -1,4 +1,4 @@
-//! Reading YAML and JSON as kubectl does, and finding the pod specs and facts in it.
+//! Reads YAML and JSON as kubectl does, and finds the pod specs and facts in it.
 
 mod diagnostic;
 mod documents;
@@ -40,7 +40,7 @@ pub fn read_policy(path: &Path) -> Result<Policy, FileDiagnostic> {
     }
 }
 
-/// YAML that kubectl reads back as the same value.
+/// Writes YAML that kubectl reads back as the same value.
 pub fn to_yaml(value: &impl Serialize) -> Result<String, serde_saphyr::SerializeError> {
     serde_saphyr::to_string_with_options(value, serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX })
 }

@@ -12,46 +12,52 @@ use crate::policy::Policy;
 use crate::rules::CHECK_IDS;
 use crate::text::Quoted;
 
+/// One file, with its documents parsed.
 pub struct ManifestFile {
     pub name: String,
     documents: Vec<Tree>,
     is_from_folder: bool,
 }
 
+/// One Kubernetes object in a file.
 #[derive(Clone)]
 pub struct ManifestObject<'a> {
     pub file: &'a str,
-    /// The document that holds it, and where in that.
+    /// The document that holds the object.
     pub document: &'a Value,
     pub pointer: String,
     pub value: &'a Value,
     lines: &'a Lines,
-    /// The items of a PodList and the like may leave these two to their list.
+    /// The object's API version. The items of a PodList and the like may leave it, and their kind, to their list.
     pub api_version: &'a str,
     pub kind: &'a str,
 }
 
 impl ManifestFile {
+    /// Creates a file from its name and its documents.
     pub fn new(name: String, documents: Vec<Tree>) -> Self {
         Self { name, documents, is_from_folder: false }
     }
 
+    /// Marks the file as one that was found in a folder, and not named by the user.
     pub fn found_in_folder(self) -> Self {
         Self { is_from_folder: true, ..self }
     }
 
-    /// A folder may hold other YAML and JSON, such as Helm values. Nobody asked for those by name.
-    /// An empty file counts too, wherever it is from.
+    /// Whether the file is no manifest, and is skipped. A folder may hold other YAML and JSON, such as Helm values,
+    /// which nobody asked for by name. An empty file counts too, wherever it is from.
     pub fn is_foreign(&self) -> bool {
         let is_foreign =
             |tree: &Tree| ["apiVersion", "kind", "metadata"].iter().all(|field| tree.value.get(field).is_none());
         self.documents.is_empty() || (self.is_from_folder && self.documents.iter().all(is_foreign))
     }
 
+    /// The file's documents.
     pub fn documents(&self) -> impl Iterator<Item = &Value> {
         self.documents.iter().map(|tree| &tree.value)
     }
 
+    /// The file's objects, including the items of Lists.
     pub fn objects(&self) -> impl Iterator<Item = Result<ManifestObject<'_>, FileDiagnostic>> {
         let mut objects = Vec::new();
         for Tree { value, lines, .. } in &self.documents {
@@ -87,7 +93,7 @@ impl<'a> ManifestObject<'a> {
         }
     }
 
-    /// A mistyped kind would pass for a custom resource, and be judged as one.
+    /// Refuses a built-in kind that is mistyped. It would pass for a custom resource, and be judged as one.
     fn check_type(&self) -> Result<(), FileDiagnostic> {
         let fields = [("apiVersion", self.api_version), ("kind", self.kind)];
         let missing: Vec<_> = fields.into_iter().filter(|(_, text)| text.is_empty()).map(|(field, _)| field).collect();
@@ -108,38 +114,44 @@ impl<'a> ManifestObject<'a> {
         }
     }
 
-    /// Empty for the core group.
+    /// The object's API group, which is empty for the core group.
     pub fn group(&self) -> &'a str {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
+    /// The object's name.
     pub fn name(&self) -> &'a str {
         let metadata = &self.value["metadata"];
         metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or_default()
     }
 
+    /// The object's namespace, if it names one.
     pub fn namespace(&self) -> Option<&'a str> {
         self.value["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
     }
 
-    /// Such as `Deployment ml/web`.
+    /// The object's kind and name, such as `Deployment ml/web`.
     pub fn title(&self) -> String {
         let namespace = self.namespace().map(|namespace| format!("{namespace}/")).unwrap_or_default();
         format!("{} {namespace}{}", self.kind, self.name())
     }
 
+    /// The line of the field at a JSON pointer.
     pub fn line(&self, pointer: &str) -> u32 {
         self.lines.find(pointer).line
     }
 
+    /// Creates a diagnostic at the line of a field.
     pub fn diagnostic(&self, pointer: &str, message: impl Display) -> FileDiagnostic {
         FileDiagnostic::new(self.file, Some(self.line(pointer)), message)
     }
 
+    /// Gives a field's error its file and line.
     pub fn locate(&self, error: FieldError) -> FileDiagnostic {
         self.diagnostic(&error.pointer, &error)
     }
 
+    /// Reads the object as a GpuPolicy.
     pub fn as_policy(&self) -> Result<Policy, FileDiagnostic> {
         Policy::from_object(self.value, &CHECK_IDS).map_err(|error| self.locate(error))
     }

@@ -1,4 +1,4 @@
-//! Finding the pod specs in an object: at fixed places in built-in kinds, and by their shape in others.
+//! Finds the pod specs in an object: at fixed places in built-in kinds, and by their shape in others.
 
 use json_patch::PatchOperation;
 use json_patch::jsonptr::PointerBuf;
@@ -9,18 +9,19 @@ use crate::gpu::{Creator, is_gpu_resource};
 use crate::k8s::{FieldError, Pod, WorkloadKind, quantity};
 use crate::policy::Policy;
 
-/// Their `containers` describe pods, or select them, and make none.
+/// The `containers` of these API groups describe pods, or select them, and make none.
 const GROUPS_WITHOUT_PODS: &[&str] = &["gpuveil.io", "apiextensions.k8s.io", "metrics.k8s.io", "kyverno.io"];
 
 /// Where a pod stands in an object, as JSON pointers.
 pub struct PodSpecLocation {
     pub spec: String,
-    /// What holds the pod's `metadata`, if it has a place.
+    /// The mapping that holds the pod's `metadata`, if that has a place.
     template: Option<String>,
     pub is_built_in: bool,
     pub creator: Creator,
 }
 
+/// Finds all pod specs in an object.
 pub fn pod_spec_locations(object: &ManifestObject) -> Vec<PodSpecLocation> {
     if let Some(kind) = WorkloadKind::of(object.group(), object.kind) {
         let (template, creator) = (kind.template_pointer(), Creator::of_template(kind));
@@ -59,7 +60,7 @@ fn looks_like_pod_spec(value: &Value) -> bool {
     value["containers"].as_array().is_some_and(|items| items.iter().any(is_container))
 }
 
-/// The first GPU request that lies in none of the sites, as a JSON pointer.
+/// Finds the first GPU request that lies in none of the pod specs, as a JSON pointer.
 pub fn gpu_request_outside(object: &ManifestObject, locations: &[PodSpecLocation], policy: &Policy) -> Option<String> {
     let is_gpu = |(name, amount): (&String, &Value)| {
         is_gpu_resource(name, policy)
@@ -72,7 +73,7 @@ pub fn gpu_request_outside(object: &ManifestObject, locations: &[PodSpecLocation
         if is_request && value.as_object().is_some_and(|amounts| amounts.iter().any(is_gpu)) {
             found.get_or_insert_with(|| pointer.to_owned());
         }
-        // Sites were found by the same walk, so they come in order.
+        // The locations were found by the same walk, so they come in order.
         locations.next_if(|location| location.spec == pointer).is_none()
     });
     found
@@ -108,6 +109,7 @@ fn walk(object: &ManifestObject, visit: &mut impl FnMut(&str, &Value) -> bool) {
 }
 
 impl PodSpecLocation {
+    /// Reads the pod that stands at this location.
     pub fn pod<'a>(&self, object: &'a Value) -> Result<Pod<'a>, FieldError> {
         let metadata = match &self.template {
             Some(template) => FieldError::decode_at(object, &format!("{template}/metadata"))?,
@@ -116,7 +118,7 @@ impl PodSpecLocation {
         Ok(Pod { metadata, spec: FieldError::decode_at(object, &self.spec)?, ..Pod::default() })
     }
 
-    /// A pointer from the pod as one from the object. Metadata that has no place has no pointer.
+    /// Turns a pointer from the pod into one from the object. Metadata that has no place has no pointer.
     pub fn pointer(&self, from_pod: &str) -> Option<String> {
         match from_pod.strip_prefix("/spec") {
             Some(rest) => Some(format!("{}{rest}", self.spec)),
@@ -124,7 +126,7 @@ impl PodSpecLocation {
         }
     }
 
-    /// A patch of the pod as one of the object.
+    /// Turns a patch of the pod into one of the object.
     pub fn rebase(&self, patch: Vec<PatchOperation>) -> Vec<PatchOperation> {
         let rebased = patch.into_iter().filter_map(|mut operation| {
             let pointer = PointerBuf::parse(self.pointer(operation.path().as_str())?).ok()?;

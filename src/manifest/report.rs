@@ -1,4 +1,4 @@
-//! Everything that `check` finds out, before any format. It serializes as `-o json`.
+//! Everything that `check` finds out, before it is put in any format.
 
 use json_patch::PatchOperation;
 use serde::Serialize;
@@ -13,14 +13,16 @@ use crate::policy;
 use crate::policy::{EXCLUDED_NAMESPACES, Policy};
 use crate::rules::{Action, Finding, evaluate, lookups};
 
+/// The report of `check`. It serializes as `-o json`.
 #[derive(Default, Serialize)]
 pub struct CheckReport<'a> {
     pub results: Vec<PodResult<'a>>,
-    /// What was not judged, or will not be in a cluster.
+    /// Notes on what was not judged, or will not be judged in a cluster.
     pub notes: Vec<FileDiagnostic>,
     pub errors: Vec<FileDiagnostic>,
 }
 
+/// The verdict on one pod spec.
 #[derive(Serialize)]
 pub struct PodResult<'a> {
     pub file: &'a str,
@@ -38,6 +40,7 @@ pub struct PodResult<'a> {
     pub is_built_in: bool,
 }
 
+/// A finding, with the line of its field.
 #[derive(Serialize)]
 pub struct LocatedFinding {
     #[serde(flatten)]
@@ -46,6 +49,7 @@ pub struct LocatedFinding {
 }
 
 impl<'a> CheckReport<'a> {
+    /// Evaluates every pod spec in these files.
     pub fn new(files: &'a [Result<ManifestFile, FileDiagnostic>], policy: &Policy) -> Self {
         let mut report = Self::default();
         let mut objects = Vec::new();
@@ -72,7 +76,7 @@ impl<'a> CheckReport<'a> {
         report
     }
 
-    /// Denials and warnings.
+    /// The denials and warnings, each with its pod spec.
     pub fn problems(&self) -> impl Iterator<Item = (&PodResult<'a>, &LocatedFinding)> {
         let findings =
             self.results.iter().flat_map(|result| result.findings.iter().map(move |located| (result, located)));
@@ -104,7 +108,7 @@ impl<'a> CheckReport<'a> {
             match evaluate_pod_spec(object, location, policy, facts) {
                 Ok(result) => self.results.push(result),
                 Err(error) if location.is_built_in => self.errors.push(object.locate(error)),
-                // Only its shape suggested a pod spec. The resource's own schema may allow what a pod's does not.
+                // Only the shape suggested a pod spec here. The resource's own schema may allow what a pod's does not.
                 Err(error) => self
                     .notes
                     .push(object.diagnostic(&error.pointer, format!("{title}: {} was not judged: {error}", place()))),

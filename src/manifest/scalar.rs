@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use serde_saphyr::granit_parser::{ScalarStyle, Tag};
 
+/// Turns a scalar into the JSON value that kubectl makes of it.
 pub fn resolve(text: Cow<str>, style: ScalarStyle, tag: Option<&Tag>) -> Value {
     let resolved = match tag {
         None if matches!(style, ScalarStyle::Plain { .. }) => plain(&text),
@@ -21,7 +22,7 @@ pub fn resolve(text: Cow<str>, style: ScalarStyle, tag: Option<&Tag>) -> Value {
     resolved.unwrap_or_else(|| text.into())
 }
 
-/// Nothing if it is text.
+/// The value of an unquoted scalar. `None` means that it is text.
 pub fn plain(text: &str) -> Option<Value> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),

@@ -1,4 +1,4 @@
-//! From YAML events to a JSON value with line numbers, with kubectl's anchors, merge keys and duplicates.
+//! Builds a JSON value with line numbers from YAML events. Anchors, merge keys and duplicates work as in kubectl.
 
 use std::collections::HashMap;
 
@@ -12,11 +12,13 @@ const DEEPEST: usize = 200;
 /// About what a value costs in memory, beside its text.
 const VALUE_BYTES: usize = 128;
 
+/// Why a text is not YAML, and on which line.
 pub struct SyntaxError {
     pub line: u32,
     pub cause: String,
 }
 
+/// One document, as its value and the lines of that value.
 #[derive(Clone)]
 pub struct Tree {
     pub value: Value,
@@ -29,6 +31,7 @@ pub struct Tree {
 pub struct AliasBudget(usize);
 
 impl AliasBudget {
+    /// The budget for a text, which grows with its size.
     pub fn for_text(text: &str) -> Self {
         Self(text.len().saturating_mul(64).saturating_add(64 << 20))
     }
@@ -42,6 +45,7 @@ impl AliasBudget {
     }
 }
 
+/// Reads one document.
 pub fn read(
     text: &str,
     lines_before: u32,
@@ -139,7 +143,7 @@ impl<'t> TreeBuilder<'t, '_> {
             let (event, line) = self.next()?;
             if matches!(event, Event::MappingEnd { .. }) {
                 tree.lines.end_mapping();
-                // Made at its final size, which halves its memory. Of duplicate keys the last wins.
+                // The mapping is made at its final size, which halves its memory. Of duplicate keys the last wins.
                 let mut mapping = Map::with_capacity(fields.len());
                 mapping.extend(fields);
                 return Ok(Tree { value: mapping.into(), ..tree });
@@ -171,7 +175,8 @@ impl<'t> TreeBuilder<'t, '_> {
     }
 }
 
-/// As in kubectl, merged keys overwrite those written above the `<<`, and the first of several sources wins.
+/// Applies a merge key. As in kubectl, merged keys overwrite those written above the `<<`, and the first of several
+/// sources wins.
 fn merge(
     fields: &mut Vec<(String, Value)>,
     lines: &mut Lines,

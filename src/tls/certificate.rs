@@ -5,16 +5,17 @@ use rcgen::{KeyPair, PublicKeyData};
 use time::OffsetDateTime;
 use x509_parser::pem::Pem;
 
+/// One X.509 certificate.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Certificate {
-    /// In one spelling, so that equal certificates have equal text.
+    /// The PEM text, in one spelling, so that equal certificates have equal text.
     pub pem: String,
     pub not_before: OffsetDateTime,
     pub not_after: OffsetDateTime,
 }
 
 impl Certificate {
-    /// Those that can be read, as the API server takes them from a `caBundle`.
+    /// The certificates in a `caBundle`. Like the API server, this skips those that cannot be read.
     pub fn all_in(bundle: &[u8]) -> Vec<Self> {
         Pem::iter_from_buffer(bundle).map_while(Result::ok).filter_map(|block| Self::read(&block)).collect()
     }
@@ -29,7 +30,7 @@ impl Certificate {
         })
     }
 
-    /// Whether this PEM text is its private key.
+    /// Whether this PEM text is the certificate's private key.
     pub fn has_key(&self, key: &str) -> bool {
         let compare = || {
             let block = Pem::iter_from_buffer(self.pem.as_bytes()).next()?.ok()?;
@@ -38,6 +39,7 @@ impl Certificate {
         compare() == Some(true)
     }
 
+    /// Whether the time lies within the certificate's life.
     pub fn is_valid_at(&self, now: OffsetDateTime) -> bool {
         (self.not_before..self.not_after).contains(&now)
     }

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+/// A failure to read or to make a certificate.
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
     #[error("could not read {}", .0.display())]

@@ -1,4 +1,4 @@
-//! `tls.crt` and `tls.key` in a folder, reloaded when they change.
+//! Serves `tls.crt` and `tls.key` from a folder, and reloads them when they change.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,11 +10,12 @@ use super::certificate::Certificate;
 use super::error::TlsError;
 use super::validity::Validity;
 
-/// A Secret volume changes by swapping a link, which file events miss. So the contents are compared.
+/// How often the files' contents are compared. A Secret volume changes by swapping a link, which file events miss.
 const POLL: Duration = Duration::from_secs(1);
 
 type Pair = (Vec<u8>, Vec<u8>);
 
+/// Loads the certificate in a folder, and starts a task that reloads it.
 pub async fn tls_from_folder(folder: PathBuf, validity: Validity) -> Result<RustlsConfig, TlsError> {
     let pair = read(&folder).await?;
     let config = RustlsConfig::from_pem(pair.0.clone(), pair.1.clone())
@@ -31,14 +32,14 @@ async fn read(folder: &Path) -> Result<Pair, TlsError> {
     Ok((file("tls.crt").await?, file("tls.key").await?))
 }
 
-/// The first certificate is the server's own, and any others are its chain.
+/// Records the life of the first certificate, which is the server's own. Any others are its chain.
 fn record(chain: &[u8], validity: &Validity) {
     if let Some(own) = Certificate::all_in(chain).first() {
         validity.set_serving(own.not_before..own.not_after);
     }
 }
 
-/// The last good pair stays in use while the files are missing, half written or mismatched.
+/// Reloads the files for ever. The last good pair stays in use while they are missing, half written or mismatched.
 async fn reload(folder: PathBuf, first: Pair, config: RustlsConfig, validity: Validity) {
     let mut seen = Ok(first);
     loop {

@@ -1,20 +1,20 @@
-//! Making certificates.
+//! Makes certificates.
 
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };
 use time::{Duration, OffsetDateTime};
 
-/// For clients whose clock is behind.
+/// Certificates start this far in the past, for clients whose clock is behind.
 pub const BACK_DATING: Duration = Duration::HOUR;
 
-/// Both in PEM.
+/// A certificate and its key, both in PEM.
 pub struct Issued {
     pub certificate: String,
     pub key: String,
 }
 
-/// A CA that can sign only servers' certificates.
+/// Makes a CA that can sign only servers' certificates.
 pub fn authority(now: OffsetDateTime, until: OffsetDateTime) -> Result<Issued, rcgen::Error> {
     let mut parameters = parameters(Vec::new(), &format!("gpuveil CA {}", now.unix_timestamp()), now, until)?;
     parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
@@ -22,7 +22,7 @@ pub fn authority(now: OffsetDateTime, until: OffsetDateTime) -> Result<Issued, r
     sign(&parameters, None)
 }
 
-/// Without an issuer it signs itself.
+/// Makes a server's certificate. Without an issuer, the certificate signs itself.
 pub fn server(
     names: Vec<String>,
     issuer: Option<&Issued>,

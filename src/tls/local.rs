@@ -9,13 +9,15 @@ use super::error::TlsError;
 use super::issue;
 use super::validity::Validity;
 
+/// A self-signed certificate, ready to be served.
 pub struct LocalCertificate {
     pub config: RustlsConfig,
-    /// It signs itself, so this is what clients trust.
+    /// The certificate in PEM. It signs itself, so this is what clients trust.
     pub pem: String,
 }
 
 impl LocalCertificate {
+    /// Makes a certificate for localhost and for the address that the server listens on.
     pub async fn new(address: IpAddr, validity: &Validity) -> Result<Self, TlsError> {
         let names = ["localhost", "127.0.0.1", "::1", &address.to_string()].map(String::from);
         let now = OffsetDateTime::now_utc();

@@ -11,6 +11,7 @@ const SERVING: &str = "serving";
 
 type Times = Family<[(&'static str, &'static str); 1], Gauge>;
 
+/// The lives of the serving certificate and of its CA.
 #[derive(Clone, Default)]
 pub struct Validity {
     issued: Times,
@@ -18,6 +19,7 @@ pub struct Validity {
 }
 
 impl Validity {
+    /// Registers the metrics of both certificates.
     pub fn register(registry: &mut Registry) -> Self {
         let validity = Self::default();
         for (name, help, times) in [
@@ -35,10 +37,12 @@ impl Validity {
         expiry.is_some_and(|expiry| expiry.get() > OffsetDateTime::now_utc().unix_timestamp())
     }
 
+    /// Records the life of a new serving certificate.
     pub fn set_serving(&self, life: Range<OffsetDateTime>) {
         self.set(SERVING, life);
     }
 
+    /// Records the life of the CA that signs.
     pub fn set_authority(&self, life: Range<OffsetDateTime>) {
         self.set("ca", life);
     }

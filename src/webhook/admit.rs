@@ -1,4 +1,4 @@
-//! From the body of a review to the body of its answer.
+//! Turns the body of a review into the body of its answer.
 
 use super::endpoint::Endpoint;
 use super::evaluator::Evaluator;
@@ -33,7 +33,7 @@ pub async fn admit(webhook: &Webhook, endpoint: Endpoint, body: &str) -> Result<
     Ok((outcome, AdmissionResponse::to_verdict(&header.uid, &verdict, response_mode).to_json()))
 }
 
-/// The verdict, and what to do with it. `None` is a request that this endpoint does not judge.
+/// Returns the verdict, and what to do with it. `None` is a request that this endpoint does not judge.
 async fn decide(
     evaluator: &Evaluator,
     endpoint: Endpoint,

@@ -1,4 +1,4 @@
-//! Reading request bodies within a bound on the bytes in flight.
+//! Reads request bodies within a bound on the bytes in flight.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use http_body_util::BodyExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
-/// Objects are at most 3 MiB, but an update carries two, and escaping makes one `<` six bytes.
+/// The largest body. Objects are at most 3 MiB, but an update carries two, and escaping makes one `<` six bytes.
 const LARGEST: usize = 32 << 20;
 /// A body takes room only once this much of it has come. So an ordinary pod never waits, and a client that
 /// announces a body and sends none holds nothing.
@@ -16,13 +16,13 @@ const FREE: usize = 64 << 10;
 const LARGEST_MEDIUM: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Two pools, so that large pods never queue behind huge ones.
+/// Bounds the bytes of all bodies in flight. It has two pools, so that large pods never queue behind huge ones.
 pub struct BodyLimiter {
     medium: Semaphore,
     huge: Semaphore,
 }
 
-/// Its bytes count as in flight until it is dropped.
+/// A body that has been read. Its bytes count as in flight until it is dropped.
 #[derive(Default)]
 pub struct Received<'a> {
     pub bytes: Vec<u8>,
@@ -30,7 +30,7 @@ pub struct Received<'a> {
 }
 
 impl Received<'_> {
-    /// Whether judging it would hold up other reviews on the same thread.
+    /// Whether judging the body would hold up other reviews on the same thread.
     pub fn is_huge(&self) -> bool {
         self.bytes.len() > LARGEST_MEDIUM
     }
@@ -43,6 +43,7 @@ impl Default for BodyLimiter {
 }
 
 impl BodyLimiter {
+    /// Reads a body, and waits for room first if it is large.
     pub async fn read(&self, mut body: Body) -> Result<Received<'_>, Refusal> {
         let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("the review is larger than {} MiB", LARGEST >> 20));
         let size = body.size_hint().exact().map_or(LARGEST, |length| usize::try_from(length).unwrap_or(usize::MAX));
@@ -70,8 +71,8 @@ impl BodyLimiter {
         timeout(PATIENCE, read).await.map_err(too_slow)?
     }
 
-    /// Huge bodies all count as the largest. Few are then decoded at once, and glibc maps a buffer of that size
-    /// on its own, so the pages that were used go back to the system.
+    /// Waits until a pool has room for a body. Huge bodies all count as the largest. Few are then decoded at once, and
+    /// glibc maps a buffer of that size on its own, so the pages that were used go back to the system.
     async fn make_room<'a>(&'a self, received: &mut Received<'a>, size: usize) -> Result<(), Refusal> {
         let (pool, room) = if size <= LARGEST_MEDIUM { (&self.medium, size) } else { (&self.huge, LARGEST) };
         let permit = pool.acquire_many(room as u32).await;

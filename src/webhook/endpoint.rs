@@ -2,7 +2,8 @@
 
 use strum::{IntoStaticStr, VariantArray};
 
-/// The path gives the mode, so our caches cannot disagree with the API server about it.
+/// One path that the API server calls. The path gives the mode, so our caches cannot disagree with the API server about
+/// it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
 pub enum Endpoint {
     #[strum(serialize = "/mutate")]

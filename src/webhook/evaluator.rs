@@ -7,8 +7,9 @@ use crate::gpu::{Answers, Facts, Input};
 use crate::policy::{Mode, Policy};
 use crate::rules::{Verdict, evaluate, lookups};
 
+/// Evaluates pods, with or without a cluster.
 pub enum Evaluator {
-    /// One policy for every namespace, no node known, and every RuntimeClass taken to exist.
+    /// There is one policy for every namespace, no node is known, and every RuntimeClass is taken to exist.
     Standalone(Arc<Policy>),
     Cluster(Arc<ClusterCache>),
 }
@@ -21,11 +22,12 @@ impl Evaluator {
         (!waiting.is_empty()).then(|| format!("not ready: waiting for the first list of {}", waiting.join(", ")))
     }
 
+    /// Whether a namespace is in `enforce`, as far as is known.
     pub fn enforces(&self, namespace: &str) -> bool {
         matches!(self, Self::Cluster(cluster) if cluster.mode_of(namespace) == Mode::Enforce)
     }
 
-    /// `modes` are those for which the API server makes this call.
+    /// Fetches a pod's policy and facts, and evaluates it. `modes` are those for which the API server makes this call.
     pub async fn evaluate(&self, input: &Input<'_>, namespace: &str, modes: &[Mode]) -> Verdict {
         let cluster = match self {
             Self::Standalone(policy) => return evaluate(input, policy, Facts::NONE),

@@ -9,7 +9,8 @@ use crate::k8s::Metadata;
 use crate::rules::{Action, Verdict};
 use crate::text::{clip, printable};
 
-/// Routine reviews are logged at the debug level only: in enforce mode nearly every pod is changed.
+/// Logs one review. Routine ones are logged at the debug level only, because in enforce mode nearly every pod is
+/// changed.
 pub fn review(
     endpoint: Endpoint,
     request: &RequestHeader,

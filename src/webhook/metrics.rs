@@ -1,4 +1,4 @@
-//! Reviews and findings. Every label value is a constant of ours, so no user can add a series.
+//! The metrics of reviews and findings. Every label value is a constant of ours, so no user can add a series.
 
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ use crate::rules::{Finding, Verdict};
 
 type ReviewLabels<const N: usize> = [(&'static str, &'static str); N];
 
+/// How a review ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum ReviewOutcome {
@@ -24,13 +25,14 @@ pub enum ReviewOutcome {
     Denied,
     WouldChange,
     WouldDeny,
-    /// It was about nothing that we judge.
+    /// The review was about nothing that we judge.
     Ignored,
-    /// It got an HTTP error.
+    /// The request got an HTTP error.
     Error,
 }
 
 impl ReviewOutcome {
+    /// The outcome of a review that has this verdict.
     pub fn of(verdict: &Verdict, response_mode: ResponseMode) -> Self {
         match (response_mode, verdict.allowed(), verdict.patch.is_empty()) {
             (ResponseMode::Patch, _, false) => Self::Changed,
@@ -42,6 +44,7 @@ impl ReviewOutcome {
     }
 }
 
+/// The counts and durations of reviews, and the counts of findings.
 pub struct ReviewMetrics {
     pub ready: Gauge,
     reviews: Family<ReviewLabels<2>, Counter>,
@@ -50,11 +53,12 @@ pub struct ReviewMetrics {
 }
 
 impl ReviewMetrics {
+    /// Registers the metrics.
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self {
             ready: Gauge::default(),
             reviews: Family::default(),
-            // From 25 microseconds to past the deadline of look-ups.
+            // The buckets run from 25 microseconds to past the deadline of look-ups.
             durations: Family::new_with_constructor(|| Histogram::new(exponential_buckets(25e-6, 4.0, 10))),
             findings: Family::default(),
         };
@@ -83,11 +87,13 @@ impl ReviewMetrics {
         metrics
     }
 
+    /// Counts one review.
     pub fn count_review(&self, endpoint: Endpoint, outcome: ReviewOutcome, duration: Duration) {
         self.reviews.get_or_create(&[("path", endpoint.into()), ("outcome", outcome.into())]).inc();
         self.durations.get_or_create(&[("path", endpoint.into())]).observe(duration.as_secs_f64());
     }
 
+    /// Counts the findings of one review.
     pub fn count_findings(&self, endpoint: Endpoint, request_kind: RequestKind, findings: &[Finding]) {
         let object = if matches!(request_kind, RequestKind::Template(_)) { "template" } else { "pod" };
         for finding in findings {

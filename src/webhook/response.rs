@@ -1,5 +1,5 @@
-//! The AdmissionReview that we send back. kube's own writes the patch as a list of numbers and gives
-//! denials no status code.
+//! The AdmissionReview that we send back. kube's own type is not used, because it writes the patch as a list of numbers
+//! and gives denials no status code.
 
 use std::collections::BTreeMap;
 
@@ -30,6 +30,7 @@ struct ResponseReview<'a> {
     response: &'a AdmissionResponse<'a>,
 }
 
+/// The `response` of an AdmissionReview.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AdmissionResponse<'a> {
@@ -47,7 +48,8 @@ pub struct AdmissionResponse<'a> {
     audit_annotations: BTreeMap<&'static str, String>,
 }
 
-/// With 422 and a list of causes, kubectl would print neither our message nor our name.
+/// The status of a denial. It has no list of causes, because with that and the code 422, kubectl would print neither
+/// our message nor our name.
 #[derive(Serialize)]
 struct DenialStatus {
     code: u16,
@@ -56,22 +58,26 @@ struct DenialStatus {
 }
 
 impl<'a> AdmissionResponse<'a> {
+    /// An answer that admits the request unchanged.
     pub fn allow(uid: &'a str) -> Self {
         Self { uid, allowed: true, ..Self::default() }
     }
 
+    /// Turns the answer into a denial.
     pub fn deny(self, message: String) -> Self {
         Self { allowed: false, status: Some(DenialStatus { code: 403, reason: "Forbidden", message }), ..self }
     }
 
+    /// Adds a warning.
     pub fn warn(mut self, warning: String) -> Self {
         self.warnings.push(warning);
         self
     }
 
+    /// The answer that carries out a verdict.
     pub fn to_verdict(uid: &'a str, verdict: &Verdict, response_mode: ResponseMode) -> Self {
         let mut response = Self::allow(uid);
-        // Denials first: the API server drops the last warnings when there are too many.
+        // Denials come first, because the API server drops the last warnings when there are too many.
         for action in [Action::Deny, Action::Warn, Action::Change] {
             let (annotation, prefix) = match (response_mode, action) {
                 (ResponseMode::AllowOrDeny, Action::Deny) => ("denied", None),
@@ -103,6 +109,7 @@ impl<'a> AdmissionResponse<'a> {
         }
     }
 
+    /// The whole AdmissionReview, as JSON.
     pub fn to_json(&self) -> Vec<u8> {
         to_json(&ResponseReview { api_version: REVIEW_API_VERSION, kind: REVIEW_KIND, response: self })
     }

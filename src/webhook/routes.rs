@@ -23,7 +23,7 @@ use super::state::Webhook;
 
 type SharedWebhook = State<Arc<Webhook>>;
 
-/// For the TLS port.
+/// The paths of the TLS port.
 pub fn review_routes(webhook: &Arc<Webhook>) -> Router {
     let add = |router: Router<_>, &endpoint: &Endpoint| {
         router.route(endpoint.into(), post(move |state, body| review(state, endpoint, body)))
@@ -31,7 +31,7 @@ pub fn review_routes(webhook: &Arc<Webhook>) -> Router {
     Endpoint::VARIANTS.iter().fold(probes(), add).with_state(Arc::clone(webhook))
 }
 
-/// For the plain port.
+/// The paths of the plain port.
 pub fn admin_routes(webhook: &Arc<Webhook>) -> Router {
     probes().route("/metrics", get(metrics)).with_state(Arc::clone(webhook))
 }

@@ -10,19 +10,20 @@ use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use axum_server::{Handle, Server};
 use tokio::runtime::{Builder, Runtime};
 
-/// hyper's header timeout also closes idle connections. It must outlast the API server's own 90
-/// seconds, or a call would now and then meet a connection that we are just closing.
+/// How long a connection may be idle. hyper's header timeout also closes idle connections. It must outlast the API
+/// server's own 90 seconds, or a call would now and then meet a connection that we are just closing.
 const IDLE: Duration = Duration::from_secs(120);
-/// The API server dials connections that it then keeps in its pool unused, so this is no shorter.
+/// How long a new connection may wait for its first request. The API server dials connections that it then keeps in its
+/// pool unused, so this is no shorter.
 const FIRST_REQUEST: Duration = IDLE;
 
-/// One thread answers many times more reviews than an API server can send. More would add the time to wake
-/// them to each, and on a large node their memory.
+/// Builds the runtime that serves reviews. It has one thread, which answers many times more reviews than an API server
+/// can send. More would add the time to wake them to each review, and on a large node their memory.
 pub fn server_runtime() -> io::Result<Runtime> {
     Builder::new_multi_thread().worker_threads(1).enable_all().build()
 }
 
-/// HTTP/1.1, which the API server speaks to a Service, and HTTP/2, until the handle ends it.
+/// Serves HTTP/1.1, which the API server speaks to a Service, and HTTP/2, until the handle ends it.
 pub async fn serve_tls(
     listener: TcpListener,
     tls: RustlsConfig,
@@ -33,6 +34,7 @@ pub async fn serve_tls(
     server(listener, handle)?.acceptor(acceptor).serve(routes.into_make_service()).await
 }
 
+/// Serves plain HTTP until the handle ends it.
 pub async fn serve_plain(listener: TcpListener, routes: Router, handle: Handle<SocketAddr>) -> io::Result<()> {
     server(listener, handle)?.serve(routes.into_make_service()).await
 }

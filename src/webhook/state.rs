@@ -10,6 +10,7 @@ use super::evaluator::Evaluator;
 use super::metrics::ReviewMetrics;
 use crate::tls::Validity;
 
+/// The state that the handlers of all paths share.
 pub struct Webhook {
     pub evaluator: Evaluator,
     pub validity: Validity,
@@ -20,6 +21,7 @@ pub struct Webhook {
 }
 
 impl Webhook {
+    /// Creates the state, and registers the metrics of reviews.
     pub fn new(evaluator: Evaluator, validity: Validity, mut registry: Registry) -> Arc<Self> {
         let metrics = ReviewMetrics::register(&mut registry);
         Arc::new(Self {

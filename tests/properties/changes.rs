@@ -39,7 +39,7 @@ fn without_ours(pod: &Value, tolerations: usize) -> Value {
     pod
 }
 
-/// The table in `docs/rules.md`, written a second time and without the engine.
+/// The table in `docs/rules.md`, written a second time and without the rules' own code.
 fn assert_table_holds(pod: &Value, before: &Value, after: &Value, policy: &Policy) {
     let asks_for = |names: &[&str]| {
         let mut amounts = ["limits", "requests"]

@@ -1,4 +1,4 @@
-//! A patch as a diff. It has no context lines: those would print the other variables, which may be
+//! Prints a patch as a diff. The diff has no context lines, because those would print the other variables, which may be
 //! secrets, into build logs.
 
 use std::io;
@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::k8s::field_path;
 use crate::manifest::{PodResult, to_yaml};
 
+/// Returns the lines of one pod's diff.
 pub fn lines(result: &PodResult) -> io::Result<Vec<String>> {
     let object = &result.object;
     let mut lines = Vec::new();

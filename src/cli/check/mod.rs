@@ -1,4 +1,4 @@
-//! `gpuveil check`.
+//! The command `gpuveil check`.
 
 mod diff;
 mod sarif;
@@ -16,6 +16,7 @@ use crate::cli::policy_flag::PolicyArgument;
 use crate::manifest;
 use crate::manifest::{CheckReport, ManifestFile};
 
+/// The arguments of `check`.
 #[derive(Args)]
 pub struct CheckArguments {
     /// Files, folders, or - for standard input
@@ -42,6 +43,7 @@ enum CheckFormat {
     Sarif,
 }
 
+/// Runs `check`, and returns its exit status.
 pub fn run(arguments: &CheckArguments) -> anyhow::Result<ExitCode> {
     let policy = arguments.policy.load()?;
     let files = manifest::read_manifests(&arguments.paths);

@@ -1,4 +1,4 @@
-//! `-o sarif`: SARIF 2.1.0. Routine changes are left out, since each result becomes an alert.
+//! The format `-o sarif`, which is SARIF 2.1.0. Routine changes are left out, since each result becomes an alert.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -8,6 +8,7 @@ use crate::rules::{Action, all_rules};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
+/// Builds the SARIF log of a report.
 pub fn log(report: &CheckReport) -> Value {
     let used = all_rules().filter(|rule| report.problems().any(|(_, located)| located.finding.rule == *rule));
     let rules: Vec<_> = used.map(|rule| json!({"id": rule, "shortDescription": {"text": rule.summary}})).collect();
@@ -33,7 +34,8 @@ pub fn log(report: &CheckReport) -> Value {
     })
 }
 
-/// Viewers make a link of `[text](target)`, which a container's name could spell.
+/// Builds a SARIF message. Brackets are escaped, because viewers make a link of `[text](target)`, which a container's
+/// name could spell.
 fn message(text: &str) -> Value {
     json!({"text": text.replace("](", "] (")})
 }

@@ -1,4 +1,4 @@
-//! The report for people.
+//! The format `-o text`, which is the report for people.
 
 use std::io::{self, Write};
 
@@ -9,6 +9,7 @@ use crate::manifest::{CheckReport, LocatedFinding, PodResult};
 use crate::rules::Action;
 use crate::text::{counted, printable};
 
+/// Prints each pod's diff and findings.
 pub fn results(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::Result<()> {
     for result in report.results.iter().filter(|result| !result.findings.is_empty()) {
         let place = if result.is_built_in { String::new() } else { format!(" at {}", field_path(&result.path)) };
@@ -35,7 +36,7 @@ pub fn results(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::
     Ok(())
 }
 
-/// Denials and warnings alone, for a format that has no place for them.
+/// Prints only the denials and warnings, beside a format that has no place for them.
 pub fn problems(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::Result<()> {
     report.problems().try_for_each(|(result, finding)| write_finding(out, paint, result, finding))
 }
@@ -46,11 +47,13 @@ fn write_finding(out: &mut impl Write, paint: Paint, result: &PodResult, located
     writeln!(out, "{}:{}: {label}: {}", printable(result.file), located.line, located.finding.message)
 }
 
+/// Prints the notes and errors about files.
 pub fn diagnostics(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::Result<()> {
     report.notes.iter().try_for_each(|note| writeln!(out, "{}: {note}", paint.of(CYAN, "note")))?;
     report.errors.iter().try_for_each(|error| writeln!(out, "{}: {error}", paint.of(RED.bold(), "error")))
 }
 
+/// Prints the line that sums up the report.
 pub fn summary(out: &mut impl Write, report: &CheckReport) -> io::Result<()> {
     let count = |is_counted: fn(&&PodResult) -> bool| report.results.iter().filter(is_counted).count();
     write!(

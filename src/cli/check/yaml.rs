@@ -1,16 +1,17 @@
-//! `-o yaml`: the input with the changes applied.
+//! The format `-o yaml`, which is the input with the changes applied.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
 
 use crate::manifest::{CheckReport, ManifestFile, to_yaml};
 
+/// Prints every input document, with its patches applied.
 pub fn write<'a>(
     out: &mut impl Write,
     report: &CheckReport,
     files: impl Iterator<Item = &'a ManifestFile>,
 ) -> io::Result<()> {
-    // By address, because a file may be named twice.
+    // Changes are grouped by the address of their document, because a file may be named twice.
     let mut changes: HashMap<_, Vec<_>> = HashMap::new();
     for result in &report.results {
         changes.entry(std::ptr::from_ref(result.object.document)).or_default().push(result);

@@ -1,4 +1,4 @@
-//! Reads with the user's own rights, for the commands that look at a cluster.
+//! Reads a cluster with the user's own rights, for `scan`, `explain` and `doctor`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,9 +16,11 @@ use crate::api_server::{DryRun, dry_run, get_object};
 use crate::gpu::Lookup;
 use crate::k8s::names;
 
-/// Told the plural of a kind, how many objects a long list has brought so far, and how many it will.
+/// A callback that is given the plural of a kind, how many objects a long list has brought so far, and how many it will
+/// bring.
 type Progress = dyn Fn(&str, u64, u64) + Send + Sync;
 
+/// A client for the user's cluster.
 #[derive(Clone)]
 pub struct ClusterReader {
     pub client: Client,
@@ -28,6 +30,7 @@ pub struct ClusterReader {
 }
 
 impl ClusterReader {
+    /// Makes a client from the user's kubeconfig.
     pub async fn connect(
         options: &ConnectionOptions,
         progress: impl Fn(&str, u64, u64) + Send + Sync + 'static,
@@ -38,12 +41,12 @@ impl ClusterReader {
         Ok(Self { client, server, timeout: options.request_timeout, progress: Arc::new(progress) })
     }
 
-    /// That of the kubeconfig's context.
+    /// The namespace of the kubeconfig's context.
     pub fn default_namespace(&self) -> &str {
         self.client.default_namespace()
     }
 
-    /// Nothing if it does not exist.
+    /// Reads one object. `None` is an object that does not exist.
     pub async fn get<T: DeserializeOwned>(&self, kind: &Collection, name: &str) -> Result<Option<T>, ReadError> {
         // The name becomes part of a URL.
         let Some(path) = kind.paths.first().filter(|_| names::is_object_name(name)) else { return Ok(None) };
@@ -58,7 +61,7 @@ impl ClusterReader {
         }
     }
 
-    /// An object that a pod refers to. Nothing if it does not exist.
+    /// Reads an object that a pod refers to. `None` is an object that does not exist.
     pub async fn look_up(&self, namespace: &str, wanted: &Lookup) -> Result<Option<Value>, ReadError> {
         if !names::is_object_name(&wanted.name) {
             return Ok(None);
@@ -66,11 +69,13 @@ impl ClusterReader {
         self.run(get_object(&self.client, namespace, wanted.kind, &wanted.name)).await
     }
 
-    /// Sends an object through admission without storing it. Gives the answer, which may be a refusal, and its warnings.
+    /// Sends an object through admission without storing it. Returns the answer, which may be a refusal, and its
+    /// warnings.
     pub async fn dry_run(&self, kind: &Collection, object: &Value) -> Result<DryRun, ReadError> {
         self.run(dry_run::create(&self.client, &kind.paths.concat(), object)).await
     }
 
+    /// Runs one request within the user's time limit.
     pub async fn run<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ReadError> {
         let late = || ReadError::Unreachable {
             server: self.server.clone(),
@@ -82,6 +87,7 @@ impl ClusterReader {
             .map_err(|error| describe_error(error, &self.server))
     }
 
+    /// The error for an answer that is not what an API server sends.
     pub fn unreadable(&self) -> ReadError {
         ReadError::Unreadable(self.server.clone())
     }

@@ -5,6 +5,7 @@ use std::error::Error;
 use kube::client::AuthError;
 use kube::core::Status;
 
+/// A failed read, in words that name the cause and hold no secret.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     #[error("could not use the kubeconfig: {0}")]
@@ -22,12 +23,14 @@ pub enum ReadError {
 }
 
 impl ReadError {
+    /// Whether the API server refused the read with this HTTP status.
     pub fn has_code(&self, code: u16) -> bool {
         matches!(self, Self::Refused(status) if status.code == code)
     }
 }
 
-/// A missing right leaves a gap in a report. Any other failure ends the command.
+/// Turns a refusal for a missing right into `None`. That leaves a gap in a report, while any other failure ends the
+/// command.
 pub trait UnlessForbidden<T> {
     fn unless_forbidden(self) -> Result<Option<T>, ReadError>;
 }
@@ -41,6 +44,7 @@ impl<T> UnlessForbidden<T> for Result<T, ReadError> {
     }
 }
 
+/// Turns kube's error into ours.
 pub fn describe_error(error: kube::Error, server: &str) -> ReadError {
     let server = server.to_owned();
     match error {

@@ -1,4 +1,4 @@
-//! Finding the user's cluster, as kubectl does.
+//! Finds the user's cluster, as kubectl does.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::api_server::is_in_pod;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// What kubectl's flags say.
+/// The values of kubectl's connection flags.
 pub struct ConnectionOptions {
     pub kubeconfig: Option<PathBuf>,
     pub options: KubeConfigOptions,
@@ -21,6 +21,7 @@ pub struct ConnectionOptions {
 }
 
 impl ConnectionOptions {
+    /// Builds the client's configuration from the kubeconfig and the flags.
     pub async fn config(&self) -> Result<Config, ReadError> {
         let file = self.kubeconfig.as_ref().map_or_else(read_listed, Kubeconfig::read_from);
         let names_a_cluster = self.kubeconfig.is_some() || self.options.context.is_some();
@@ -39,7 +40,7 @@ impl ConnectionOptions {
     }
 }
 
-/// kubectl skips the files in `KUBECONFIG` that do not exist, and kube does not.
+/// Reads the files in `KUBECONFIG`. kubectl skips those that do not exist, and kube does not.
 fn read_listed() -> Result<Kubeconfig, KubeconfigError> {
     let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
     let files = std::env::split_paths(&listed).filter(|path| path.exists()).map(Kubeconfig::read_from);

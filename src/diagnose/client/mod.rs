@@ -1,4 +1,4 @@
-//! Reading a cluster with the user's own kubeconfig.
+//! Reads a cluster with the user's own kubeconfig.
 
 mod cluster_reader;
 mod collection;

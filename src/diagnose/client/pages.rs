@@ -40,6 +40,7 @@ impl<'de, F: FnMut(ListMeta)> Visitor<'de> for Items<F> {
 }
 
 impl ClusterReader {
+    /// Lists a collection, and hands over one page at a time.
     pub async fn pages(
         &self,
         kind: &Collection,
@@ -66,7 +67,7 @@ impl ClusterReader {
         }
     }
 
-    /// Decodes one object at a time.
+    /// Lists a collection, and decodes one object at a time.
     pub async fn each<T: DeserializeOwned>(&self, kind: &Collection, mut take: impl FnMut(T)) -> Result<(), ReadError> {
         self.pages(kind, async |page| {
             page.iter()
@@ -76,6 +77,7 @@ impl ClusterReader {
         .await
     }
 
+    /// Lists a collection whole.
     pub async fn all<T: DeserializeOwned>(&self, kind: &Collection) -> Result<Vec<T>, ReadError> {
         let mut all = Vec::new();
         self.each(kind, |object| all.push(object)).await.map(|()| all)
@@ -110,13 +112,14 @@ impl ClusterReader {
                 ..Default::default()
             };
             let request = Request::new(path).list(&parameters).map_err(kube::Error::BuildRequest)?;
-            // `request_text` would hold three copies of the page.
+            // The body is read as a stream, because `request_text` would hold three copies of the page.
             let mut body = Vec::new();
             copy_buf(self.client.request_stream(request).await?, &mut body).await.map_err(kube::Error::ReadEvents)?;
             String::from_utf8(body).map_err(kube::Error::FromUtf8)
         };
         match self.run(fetch(token)).await {
-            // The snapshot is gone. The refusal has a token that goes on from the same object, in the present.
+            // The list's revision has expired. The refusal has a token that goes on from the same object, at the
+            // present revision.
             Err(ReadError::Refused(status)) if status.code == 410 => {
                 match status.metadata.as_ref().and_then(|list| list.continue_.clone()).filter(|token| !token.is_empty())
                 {

@@ -6,7 +6,7 @@ use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::gpu::Node;
 use crate::policy::Policy;
 
-/// The cluster under examination.
+/// The cluster that `doctor` examines, with the policies that are in use.
 pub struct DoctorContext<'a> {
     pub snapshot: &'a ClusterSnapshot,
     /// The policies that some namespace has, by name. The first is the one that nodes are read with.
@@ -15,6 +15,7 @@ pub struct DoctorContext<'a> {
 }
 
 impl<'a> DoctorContext<'a> {
+    /// Collects the policies that apply to one namespace, or to any.
     pub fn new(snapshot: &'a ClusterSnapshot, namespace: Option<&str>) -> Self {
         let first = snapshot.selected_namespace_info(namespace);
         let mut policies = vec![(first.policy_name.as_str(), &*first.policy)];
@@ -30,10 +31,12 @@ impl<'a> DoctorContext<'a> {
         Self { snapshot, gpu_nodes: gpu_nodes.collect(), policies }
     }
 
+    /// The policy that nodes are read with.
     pub fn policy(&self) -> &'a Policy {
         self.policies[0].1
     }
 
+    /// The names of the GPU nodes that meet a condition.
     pub fn gpu_node_names(&self, is_meant: impl Fn(&'a Node) -> bool) -> Vec<&'a str> {
         self.gpu_nodes.iter().filter(|node| is_meant(**node)).map(|node| node.name()).collect()
     }

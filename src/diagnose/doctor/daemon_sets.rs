@@ -1,4 +1,4 @@
-//! Faults of the GPU stack's DaemonSets.
+//! The faults of the GPU stack's DaemonSets.
 
 use std::collections::BTreeMap;
 
@@ -19,6 +19,7 @@ use crate::k8s::{Pod, Taint, WorkloadKind};
 use crate::policy::Policy;
 use crate::rules::{Action, Finding, hide_gpus};
 
+/// A DaemonSet that runs a part of the GPU stack, such as a driver or a device plugin.
 pub struct StackDaemonSet {
     pub workload: Workload,
     pub component: StackComponent,
@@ -27,6 +28,7 @@ pub struct StackDaemonSet {
 }
 
 impl StackDaemonSet {
+    /// Reads a DaemonSet. `None` is one that is no part of the GPU stack.
     pub fn recognize(mut daemon_set: Value) -> Option<Self> {
         let template = daemon_set.pointer_mut(WorkloadKind::DaemonSet.template_pointer())?.take();
         let [namespace, name] = ["namespace", "name"].map(|field| daemon_set["metadata"][field].as_str());
@@ -37,6 +39,7 @@ impl StackDaemonSet {
     }
 }
 
+/// Reports the GPU nodes that a part of the stack cannot reach.
 pub fn check(context: &DoctorContext, stack: &[StackDaemonSet], report: &mut DoctorReport) {
     let pods: Vec<_> =
         stack.iter().map(|daemon_set| Pod::deserialize(&daemon_set.template).unwrap_or_default()).collect();
@@ -72,7 +75,8 @@ fn is_meant_for<'a>(context: &DoctorContext, daemon_set: &StackDaemonSet, fit: &
     fit.selection(node).is_none() && daemon_set.component.vendor.is_none_or(has_its_gpus)
 }
 
-/// A taint for repairs is meant to drive the stack away.
+/// The taints that keep a DaemonSet off a node. A taint for repairs is left out, because it is meant to drive the stack
+/// away.
 fn barriers<'a>(fit: &PodFit, node: &'a Node, policy: &Policy) -> impl Iterator<Item = &'a Taint> {
     node.lasting_taints(policy)
         .filter(|taint| fit.is_blocked_by(taint) && TaintPurpose::of(taint) != TaintPurpose::Repair)

@@ -1,4 +1,4 @@
-//! Faults of gpuveil's own install.
+//! The faults of gpuveil's own install.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,6 +19,7 @@ use crate::tls::Certificate;
 
 const REINSTALL: &str = "Run helm upgrade for the chart again.";
 
+/// Reports what is wrong with the webhook configurations, their Service and their certificates.
 pub async fn check(
     reader: &ClusterReader,
     snapshot: &ClusterSnapshot,
@@ -64,7 +65,7 @@ async fn endpoints(
         ));
         return Ok(());
     };
-    // It has no endpoints to count. The dry run shows whether it answers.
+    // An ExternalName Service has no endpoints to count. The dry run shows whether it answers.
     if service.spec.is_some_and(|spec| spec.external_name.is_some()) {
         return Ok(());
     }

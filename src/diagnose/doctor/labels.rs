@@ -1,4 +1,4 @@
-//! Faults of namespaces' labels, and of the policies that they name.
+//! The faults of namespaces' labels, and of the policies that they name.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +11,9 @@ use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::policy::{MODE_LABEL, Mode, NamespaceAssignment, POLICY_LABEL};
 use crate::text::Quoted;
 
+/// Reports invalid labels, and policies that are missing or invalid.
 pub fn check(snapshot: &ClusterSnapshot, report: &mut DoctorReport) {
-    // By id, what is wrong, and the fix.
+    // Namespaces are grouped by the fault's id, its cause and its fix.
     let mut found: BTreeMap<(FaultId, String, String), Vec<&str>> = BTreeMap::new();
     for (namespace, namespace_info) in snapshot.namespace_infos() {
         let mut add = |id, cause: String, fix: &str| found.entry((id, cause, fix.into())).or_default().push(namespace);

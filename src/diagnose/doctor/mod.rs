@@ -1,4 +1,4 @@
-//! `doctor`: whether nodes, taints, the GPU stack, policies and the install agree with each other.
+//! `doctor` checks whether nodes, taints, the GPU stack, policies and the install agree with each other.
 
 mod context;
 mod daemon_sets;
@@ -25,12 +25,13 @@ pub use pools::Pool;
 pub use report::DoctorReport;
 pub use suggest::{Suggestion, suggest_policy};
 
+/// Reads the cluster, and returns `doctor`'s report.
 pub async fn run_doctor(options: &Options) -> Result<DoctorReport, DiagnoseError> {
     let (reader, snapshot) = (&options.reader, ClusterSnapshot::take(options).await?);
     let context = DoctorContext::new(&snapshot, options.namespace.as_deref());
     let installed = snapshot.registration.as_ref().map(Registration::is_installed);
     let mut report = DoctorReport { installed, not_seen: snapshot.gaps(), ..DoctorReport::default() };
-    // Here each of these is itself something to examine.
+    // Whatever could not be read is itself something that `doctor` examines.
     report.not_seen.all_may_hide_findings();
 
     if snapshot.nodes.is_some() {

@@ -1,4 +1,4 @@
-//! Faults of GPU nodes: their taints, and cards that no pod can get.
+//! The faults of GPU nodes: their taints, and cards that no pod can get.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,12 +11,13 @@ use crate::gpu::Node;
 use crate::k8s::Taint;
 use crate::text::{Quoted, counted, listed};
 
+/// Reports GPU nodes that have no taint, or one that a policy does not list.
 pub fn check_taints(context: &DoctorContext, report: &mut DoctorReport) {
     report.faults.extend(untainted(context));
     for found in taints_of_gpu_nodes(context) {
         let taint = found.taint;
         if context.policies.iter().any(|(_, policy)| policy.lists(taint)) {
-            // Another policy has it, which may be how those nodes are kept for some namespaces.
+            // Another policy lists the taint, which may be how those nodes are kept for some namespaces.
             let lacking =
                 context.snapshot.namespace_infos().filter(|(_, one)| one.is_opted_in() && !one.policy.lists(taint));
             let namespaces = listed(lacking.map(|(name, _)| name), 3);
@@ -36,14 +37,16 @@ pub fn check_taints(context: &DoctorContext, report: &mut DoctorReport) {
     }
 }
 
+/// A taint that GPU nodes have.
 pub struct FoundTaint<'a> {
     pub taint: &'a Taint,
     pub nodes: Vec<&'a str>,
-    /// Whether it is there to keep out pods without a GPU, so that every GPU pod should tolerate it.
+    /// Whether the taint is there to keep out pods without a GPU, so that every GPU pod should tolerate it.
     pub reserves_gpus: bool,
 }
 
 impl FoundTaint<'_> {
+    /// The sentence that tells the user about the taint.
     pub fn note(&self) -> String {
         let nodes = counted(self.nodes.len() as u64, "GPU node");
         format!(
@@ -53,6 +56,7 @@ impl FoundTaint<'_> {
     }
 }
 
+/// The lasting taints of GPU nodes, each with its nodes and its likely purpose.
 pub fn taints_of_gpu_nodes<'a>(context: &DoctorContext<'a>) -> Vec<FoundTaint<'a>> {
     let mut tainted: BTreeMap<&Taint, Vec<&Node>> = BTreeMap::new();
     for node in &context.gpu_nodes {
@@ -70,7 +74,7 @@ pub fn taints_of_gpu_nodes<'a>(context: &DoctorContext<'a>) -> Vec<FoundTaint<'a
         };
         let reserves_gpus = match TaintPurpose::of(taint) {
             TaintPurpose::Gpu => true,
-            // One that other nodes share, or that tells teams apart, is not about GPUs.
+            // A taint that other nodes share, or that tells teams apart, is not about GPUs.
             TaintPurpose::Unknown if elsewhere.contains(taint) || values[taint.key.as_str()].len() > 1 => false,
             TaintPurpose::Unknown => nodes.len() == context.gpu_nodes.len() || nodes.iter().any(is_only_guard),
             TaintPurpose::ControlPlane | TaintPurpose::Spot | TaintPurpose::Repair => false,
@@ -107,6 +111,7 @@ fn untainted(context: &DoctorContext) -> Option<Fault> {
     ))
 }
 
+/// Reports nodes that have a card which no pod can get.
 pub fn check_cards(context: &DoctorContext, report: &mut DoctorReport) {
     let mut idle: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for node in &context.gpu_nodes {

@@ -13,7 +13,7 @@ use crate::diagnose::scheduling::Amounts;
 use crate::diagnose::usage::Usage;
 use crate::gpu::is_extended;
 
-/// The first of these that a node has names its pool.
+/// The first of these labels that a node has names its pool.
 const POOL_LABELS: &[&str] = &[
     "cloud.google.com/gke-nodepool",
     "karpenter.sh/nodepool",
@@ -23,18 +23,20 @@ const POOL_LABELS: &[&str] = &[
     "node.kubernetes.io/instance-type",
 ];
 
+/// A group of GPU nodes that are alike.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Pool {
     pub name: Option<String>,
     pub nodes: Vec<String>,
-    /// By resource or DRA driver.
+    /// The pool's GPUs, by resource or DRA driver.
     pub gpus: BTreeMap<String, Gpus>,
     pub taints: Vec<String>,
-    /// Empty where the kubelets do not report them.
+    /// The runtime's handlers. The list is empty where the kubelets do not report them.
     pub runtime_handlers: Vec<String>,
 }
 
+/// How many GPUs of one kind a pool has, and how many are in use.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Gpus {
@@ -42,6 +44,7 @@ pub struct Gpus {
     pub total: u64,
 }
 
+/// Groups the GPU nodes into pools, and counts their GPUs.
 pub async fn read(
     reader: &ClusterReader,
     context: &DoctorContext<'_>,
@@ -88,7 +91,7 @@ pub async fn read(
     Ok(pools.into_values().collect())
 }
 
-/// By node and driver.
+/// Counts the devices that claims hold, by node and driver.
 async fn claimed_devices<'a>(
     reader: &ClusterReader,
     context: &DoctorContext<'a>,

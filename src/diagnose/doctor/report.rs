@@ -6,14 +6,15 @@ use super::fault::Fault;
 use super::pools::Pool;
 use crate::diagnose::report::Gaps;
 
+/// The report of `doctor`. It serializes as `-o json`.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DoctorReport {
-    /// Nothing if nodes could not be listed.
+    /// The pools of GPU nodes. `None` means that nodes could not be listed.
     pub pools: Option<Vec<Pool>>,
     pub installed: Option<bool>,
     pub faults: Vec<Fault>,
-    /// What is sound, or may be meant, and is worth knowing.
+    /// Remarks on what is sound, or may be meant, and is worth knowing.
     pub notes: Vec<String>,
     pub not_seen: Gaps,
 }

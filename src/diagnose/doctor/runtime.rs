@@ -1,5 +1,5 @@
-//! Faults of RuntimeClasses. Many sound clusters have none: where GPUs arrive through CDI, or NVIDIA's
-//! runtime is the default, a class is of no use.
+//! The faults of RuntimeClasses. Many sound clusters have no class, because one is of no use where GPUs arrive through
+//! CDI, or where NVIDIA's runtime is the default.
 
 use std::collections::BTreeSet;
 
@@ -13,6 +13,7 @@ use crate::gpu::{Node, is_nvidia_handler, placement};
 use crate::policy::{Policy, Vendor};
 use crate::text::{Quoted, listed};
 
+/// Reports a runtime class that is missing, or that GPU nodes cannot run.
 pub fn check(context: &DoctorContext, stack: &[StackDaemonSet], report: &mut DoctorReport) {
     let snapshot = context.snapshot;
     let of_policies = context.policies.iter().map(|(_, policy)| policy.runtime_class_name.as_str());
@@ -57,7 +58,7 @@ pub fn check(context: &DoctorContext, stack: &[StackDaemonSet], report: &mut Doc
     }
 }
 
-/// Those that hand out NVIDIA GPUs through a device plugin.
+/// The nodes that hand out NVIDIA GPUs through a device plugin.
 pub fn nvidia_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = &'a Node> {
     let is_nvidia = |node: &&Node| node.vendors(context.policy()).contains(&Vendor::Nvidia);
     context
@@ -68,6 +69,7 @@ pub fn nvidia_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = &'a
         .filter(|node| inventory::dra_gpus(node, context.policy()).next().is_none())
 }
 
+/// The names of the NVIDIA nodes that lack the handler of this class.
 pub fn nodes_without_handler<'a>(context: &DoctorContext<'a>, class: &str) -> Vec<&'a str> {
     let Some(class) = context.snapshot.runtime_classes.as_ref().and_then(|all| all.get(class)) else {
         return Vec::new();
@@ -76,11 +78,13 @@ pub fn nodes_without_handler<'a>(context: &DoctorContext<'a>, class: &str) -> Ve
     selected.filter(|node| placement::lacks_handler(node, class)).map(Node::name).collect()
 }
 
+/// Whether the node reports one of NVIDIA's handlers.
 pub fn has_nvidia_handler(node: &Node) -> bool {
     node.shape().runtime_handlers.iter().any(|handler| is_nvidia_handler(handler))
 }
 
-/// A device plugin needs the driver as any GPU pod does. If it does without a class, so can they.
+/// Whether GPU pods need a class. A device plugin needs the driver as any GPU pod does, so if it does without a class,
+/// they can too.
 fn is_class_needed(context: &DoctorContext, stack: &[StackDaemonSet]) -> bool {
     let does_without = |daemon_set: &StackDaemonSet| {
         (daemon_set.component.part, daemon_set.component.vendor) == (StackRole::DevicePlugin, Some(Vendor::Nvidia))

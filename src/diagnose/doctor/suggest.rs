@@ -15,18 +15,19 @@ use crate::gpu::is_nvidia_handler;
 use crate::policy::{API_VERSION, DEFAULT_POLICY, KIND, Policy, PolicyTaint};
 use crate::text::{Quoted, counted};
 
-/// It serializes as the GpuPolicy alone.
+/// A suggested policy. It serializes as the GpuPolicy alone.
 #[derive(Serialize)]
 #[serde(transparent)]
 pub struct Suggestion {
     pub object: Value,
-    /// Why it is as it is.
+    /// The reasons for the policy's values.
     #[serde(skip)]
     pub reasons: Vec<String>,
     #[serde(skip)]
     pub not_seen: Gaps,
 }
 
+/// Reads the cluster, and returns a policy that fits it.
 pub async fn suggest_policy(options: &Options) -> Result<Suggestion, DiagnoseError> {
     let snapshot = ClusterSnapshot::take(options).await?;
     if snapshot.nodes.is_none() {

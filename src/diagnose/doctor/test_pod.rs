@@ -14,10 +14,10 @@ use crate::gpu::{Facts, Input};
 use crate::k8s::Pod;
 use crate::rules::hide_gpus;
 
-/// A quota or another webhook may refuse the pod in one namespace and not in the next.
+/// The most namespaces that are tried. A quota or another webhook may refuse the pod in one and not in the next.
 const MOST_TRIES: usize = 5;
 
-/// It meets the Pod Security Standard `non_exempt_containers`, and quotas that demand limits.
+/// Builds the pod. It meets the Pod Security Standard `restricted`, and quotas that demand limits.
 fn pod() -> Value {
     let container = json!({
         "name": "probe",
@@ -34,6 +34,7 @@ fn pod() -> Value {
     })
 }
 
+/// Sends the pod as a dry run, and reports if gpuveil did not answer.
 pub async fn check(
     reader: &ClusterReader,
     snapshot: &ClusterSnapshot,

@@ -9,7 +9,7 @@ use crate::diagnose::report::Gaps;
 use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::k8s::FieldError;
 
-/// What the parts of an explanation are made from.
+/// The cluster, the namespace and the objects read so far, from which an explanation is made.
 pub struct ExplainContext<'a> {
     pub reader: &'a ClusterReader,
     pub snapshot: &'a ClusterSnapshot,

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::context::ExplainContext;
 use crate::diagnose::client::{Collection, ReadError, UnlessForbidden};
 
-/// The message of the object's newest warning whose reason is wanted.
+/// Returns the message of the object's newest warning whose reason is wanted.
 pub async fn last_warning(
     context: &mut ExplainContext<'_>,
     object: &Value,

@@ -1,4 +1,4 @@
-//! `explain`: what one pod holds and sees, and why it, or a workload's pods, do not run.
+//! `explain` says what one pod holds and sees, and why it, or a workload's pods, do not run.
 
 mod cause;
 mod context;
@@ -29,6 +29,7 @@ pub use node_groups::{NodeGroup, Placement};
 pub use pod::PodExplanation;
 pub use workload::WorkloadExplanation;
 
+/// The report of `explain`. It serializes as `-o json`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
@@ -36,7 +37,7 @@ pub struct Explanation {
     pub mode: EffectiveMode,
     pub policy: String,
     pub workload: Option<WorkloadExplanation>,
-    /// For a workload, one of its pods: a Pending one if it has any.
+    /// The pod. For a workload this is one of its pods, and a Pending one if it has any.
     pub pod: Option<PodExplanation>,
     pub not_seen: Gaps,
 }
@@ -53,7 +54,7 @@ const KINDS: &[(WorkloadKind, &str, Locate)] = &[
     (WorkloadKind::ReplicaSet, "rs", Collection::of::<ReplicaSet>),
 ];
 
-/// `NAME` or `KIND/NAME`, as kubectl spells them.
+/// The object to explain, given as `NAME` or `KIND/NAME`, as kubectl spells them.
 #[derive(Clone)]
 pub struct ObjectName {
     kind: WorkloadKind,
@@ -78,6 +79,7 @@ impl FromStr for ObjectName {
     }
 }
 
+/// Reads the cluster, and returns the explanation of one object.
 pub async fn run_explain(options: &Options, object_name: &ObjectName) -> Result<Explanation, DiagnoseError> {
     let object = find(options, object_name).await?;
     let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();

@@ -16,25 +16,28 @@ use crate::gpu::{Node, is_gpu_resource};
 use crate::k8s::PodSpec;
 use crate::policy::Policy;
 
+/// Whether a pod fits, and what keeps it off each group of nodes.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Placement {
-    /// Whether the scheduler finds room for it. Nothing if that depends on what was not checked.
+    /// Whether the scheduler finds room for the pod. `None` means that this depends on what was not checked.
     pub fits: Option<bool>,
-    /// The nearest to taking it first.
+    /// The groups of nodes. Those that are nearest to taking the pod come first.
     pub groups: Vec<NodeGroup>,
     pub not_checked: Vec<String>,
 }
 
+/// The nodes that have the same obstacles for a pod.
 #[derive(Serialize)]
 pub struct NodeGroup {
     pub nodes: Vec<String>,
-    /// Empty if it fits there.
+    /// What keeps the pod off these nodes. The list is empty if it fits there.
     pub causes: Vec<Cause>,
-    /// The pods that hold the GPUs which it waits for, the largest first.
+    /// The pods that hold the GPUs which this one waits for, the largest first.
     pub holders: Vec<GpuHolder>,
 }
 
+/// Compares a pod with every node, and groups the nodes by their obstacles.
 pub async fn explain(
     context: &mut ExplainContext<'_>,
     fit: &PodFit<'_>,
@@ -83,7 +86,7 @@ pub async fn explain(
     Ok(Some(Placement { fits, groups: groups.collect(), not_checked }))
 }
 
-/// On a node without the GPU that the pod needs, nothing else is worth fixing.
+/// Keeps the obstacles that are worth fixing. On a node without the GPU that the pod needs, no other is.
 fn essential<'a>(obstacles: Vec<Obstacle<'a>>, policy: &Policy) -> Vec<Obstacle<'a>> {
     let lacks_gpu = |obstacle: &&Obstacle| match obstacle {
         Obstacle::NotAdvertised { resource, .. } => is_gpu_resource(resource, policy),

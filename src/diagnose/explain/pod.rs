@@ -15,33 +15,37 @@ use crate::diagnose::stored_pod::StoredPod;
 use crate::diagnose::visibility::{ContainerVisibility, PodLocation};
 use crate::rules::{Finding, Rule, recorded_changes, toleration_mismatch, unschedulable};
 
+/// What `explain` says about one pod.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PodExplanation {
     pub name: String,
     pub phase: String,
     pub node: Option<String>,
-    /// Without a node, what they will see on one with NVIDIA GPUs.
+    /// What each container holds and sees. For a pod without a node, this is what they will see on one with NVIDIA
+    /// GPUs.
     pub containers: Vec<ContainerVisibility>,
     /// The containers that will not run again.
     pub ended: Vec<String>,
-    /// What its annotation says that admission did.
+    /// What admission did, according to the pod's annotation.
     pub changed: Vec<RecordedChange>,
-    /// What `enforce` would say to it now.
+    /// What `enforce` would say to the pod now.
     pub findings: Vec<Finding>,
-    /// What holds it back on any node.
+    /// What holds the pod back on any node.
     pub causes: Vec<Cause>,
-    /// The last word of the scheduler, or of the kubelet that cannot start it.
+    /// The last message of the scheduler, or of the kubelet that cannot start the pod.
     pub reported: Option<String>,
     pub placement: Option<Placement>,
 }
 
+/// One mutation that a pod's annotation records.
 #[derive(Serialize)]
 pub struct RecordedChange {
     pub rule: Rule,
     pub containers: Vec<String>,
 }
 
+/// Explains one stored pod.
 pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result<PodExplanation, DiagnoseError> {
     let (stored, scheduling): (StoredPod, Scheduling) = (view(object)?, view(object)?);
     let (snapshot, pod) = (context.snapshot, &stored.pod);
@@ -96,7 +100,7 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
         explanation.reported = condition(object, "PodScheduled")["message"].as_str().map(str::to_owned);
         explanation.causes.extend(wording::unadvertised(snapshot, fit.needs(), &namespace_info.policy));
         explanation.placement = node_groups::explain(context, &fit, &pod.spec, &scheduling).await?;
-        // The placement says the same, node by node.
+        // These findings are left out, because the placement says the same, node by node.
         let is_repeated = |rule| [unschedulable::CHECK.rule, toleration_mismatch::CHECK.rule].contains(&rule);
         explanation.findings.retain(|finding| !is_repeated(finding.rule));
     }

@@ -16,6 +16,7 @@ use crate::text::{Quoted, listed};
 
 const EDIT: &str = "Correct the pod's spec, or label the nodes. See: kubectl get nodes --show-labels";
 
+/// The cause, if scheduling gates hold the pod back.
 pub fn gates(scheduling: &Scheduling) -> Option<Cause> {
     let gates = &scheduling.spec.scheduling_gates;
     (!gates.is_empty()).then(|| {
@@ -28,6 +29,7 @@ pub fn gates(scheduling: &Scheduling) -> Option<Cause> {
     })
 }
 
+/// The cause, if the pod names a RuntimeClass that does not exist.
 pub fn missing_class(snapshot: &ClusterSnapshot, spec: &PodSpec) -> Option<Cause> {
     snapshot.lacks_runtime_class(&spec.runtime_class_name).then(|| {
         Cause::new(
@@ -41,7 +43,7 @@ pub fn missing_class(snapshot: &ClusterSnapshot, spec: &PodSpec) -> Option<Cause
     })
 }
 
-/// The resources that the pod needs and that no node has at all.
+/// The causes for the resources that the pod needs and that no node has at all.
 pub fn unadvertised<'a>(
     snapshot: &ClusterSnapshot,
     needs: impl Iterator<Item = &'a str>,
@@ -61,7 +63,8 @@ pub fn unadvertised<'a>(
     problems.collect()
 }
 
-/// The cause reads after the names of the nodes. One that is no mistake has no fix.
+/// The cause for one obstacle, in words that read after the names of the nodes. An obstacle that is no mistake has no
+/// fix.
 pub fn of_obstacle(obstacle: &Obstacle, fit: &PodFit, namespace_info: &NamespaceInfo) -> Cause {
     match *obstacle {
         Obstacle::InUse { resource: "pods", .. } => {

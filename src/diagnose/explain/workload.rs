@@ -19,22 +19,23 @@ use crate::gpu::Input;
 use crate::k8s::{Pod, WorkloadKind};
 use crate::rules::{Action, Finding};
 
+/// What `explain` says about a workload.
 #[derive(Serialize)]
 pub struct WorkloadExplanation {
     #[serde(flatten)]
     pub workload: Workload,
-    /// Those that have not finished.
+    /// How many of the workload's pods have not finished.
     pub pods: u64,
     pub pending: u64,
     pub wanted: u64,
-    /// What its new pods meet here.
+    /// The denials that the workload's new pods meet in this namespace.
     pub denials: Vec<Finding>,
     pub causes: Vec<Cause>,
-    /// The refusal that its controller got, unless that is one of the denials.
+    /// The refusal that the workload's controller got, unless that is one of the denials.
     pub reported: Option<String>,
 }
 
-/// Also gives the pod that has most to tell.
+/// Explains a workload, and also returns the one of its pods that has most to tell.
 pub async fn explain(
     context: &mut ExplainContext<'_>,
     kind: WorkloadKind,
@@ -59,7 +60,7 @@ pub async fn explain(
     let mut this = WorkloadExplanation { workload, pods: 0, pending: 0, wanted, denials, causes, reported: None };
     let pod = this.count_pods(context, object).await?;
 
-    // A Deployment's ReplicaSets get the events, and it gets this condition.
+    // A Deployment's ReplicaSets get the events, and the Deployment gets this condition.
     this.reported = match condition(object, "ReplicaFailure")["message"].as_str() {
         Some(message) => Some(message.to_owned()),
         None if this.pods < wanted => events::last_warning(context, object, |reason| reason == "FailedCreate").await?,
@@ -115,7 +116,7 @@ fn wanted(kind: WorkloadKind, object: &Value) -> u64 {
     }
 }
 
-/// Why it wants no pods.
+/// The cause, if the workload wants no pods.
 fn idleness(kind: WorkloadKind, object: &Value) -> Option<Cause> {
     let is = |name| condition(object, name)["status"] == "True";
     Some(if is("Complete") {

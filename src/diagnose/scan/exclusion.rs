@@ -11,16 +11,18 @@ use crate::k8s::Pod;
 /// How the namespaces start in which OpenShift and GKE run their own agents.
 const PLATFORM_NAMESPACES: &[&str] = &["openshift-", "gke-managed-", "gke-gmp-system", "gmp-system"];
 
+/// Why `scan` does not count a pod's GPUs as a leak.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Exclusion {
     GpuStack,
     System,
-    /// By the policy's `allowUnrequested`.
+    /// The policy's `allowUnrequested` lists the container.
     Allowed,
 }
 
-/// An image or a namespace alone excuses only what is no request for GPUs. The rest takes a node agent.
+/// Returns why a leak is not counted, if it is not. An image or a namespace alone covers only what is no request for
+/// GPUs. To cover the rest, the pod must be a node agent.
 pub fn reason<'a>(
     pod: &Pod,
     namespace_info: &NamespaceInfo,

@@ -13,17 +13,19 @@ use crate::diagnose::usage::Usage;
 use crate::diagnose::visibility::PodLocation;
 use crate::gpu::NodeIndex;
 
+/// Tells for each pod whether its node has GPUs.
 pub struct PodLocator<'a> {
     snapshot: &'a ClusterSnapshot,
-    /// The nodes that joined after the survey.
+    /// The nodes that joined after the snapshot was taken.
     late: NodeIndex,
-    /// A pod's object outlives its node for a while, and nothing runs.
+    /// The nodes that no longer exist. A pod's object outlives its node for a while, but nothing runs.
     gone: HashSet<String>,
-    /// Without the right to list nodes, those that run a pod with an NVIDIA GPU are still known to have some.
+    /// The nodes that run a pod with an NVIDIA GPU. They are known to have GPUs even without the right to list nodes.
     inferred: HashSet<String>,
 }
 
 impl<'a> PodLocator<'a> {
+    /// Starts from the snapshot's nodes, or from the GPU pods if nodes could not be listed.
     pub async fn new(options: &Options, snapshot: &'a ClusterSnapshot, gaps: &mut Gaps) -> Result<Self, ReadError> {
         let mut inferred = HashSet::new();
         if snapshot.nodes.is_none() {
@@ -39,7 +41,7 @@ impl<'a> PodLocator<'a> {
         Ok(Self { snapshot, late: NodeIndex::default(), gone: HashSet::new(), inferred })
     }
 
-    /// Reads the nodes of these pods that the survey did not have.
+    /// Reads the nodes of these pods that the snapshot does not have.
     pub async fn catch_up(
         &mut self,
         reader: &ClusterReader,
@@ -60,7 +62,7 @@ impl<'a> PodLocator<'a> {
         Ok(())
     }
 
-    /// Nothing if it is on no node, or on one without GPUs.
+    /// Where a pod runs. `None` means that it is on no node, or on one without GPUs.
     pub fn of(&self, stored: &StoredPod) -> Option<PodLocation<'_>> {
         let name = stored.occupied_node().filter(|name| !self.gone.contains(*name))?;
         let policy = &self.snapshot.namespace_info(&stored.pod.metadata.namespace).policy;

@@ -1,4 +1,4 @@
-//! `scan`: the running containers that can see GPUs which are not theirs.
+//! `scan` finds the running containers that can see GPUs which are not theirs.
 
 mod exclusion;
 mod locations;
@@ -20,6 +20,7 @@ pub use report::{ExposedWorkload, NamespaceSummary, ScanReport};
 pub use rule_counts::RuleCounts;
 use tally::ScanTally;
 
+/// Reads the cluster's pods, and returns `scan`'s report.
 pub async fn run_scan(options: &Options) -> Result<ScanReport, DiagnoseError> {
     let (reader, namespace) = (&options.reader, options.namespace.as_deref());
     let snapshot = ClusterSnapshot::take(options).await?;

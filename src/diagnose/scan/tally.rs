@@ -1,4 +1,4 @@
-//! From one pod after another to the report. Only pods that see too much are remembered.
+//! Builds the report from one pod after another. Only pods that see too much are remembered.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -18,10 +18,11 @@ use crate::rules::{Action, Finding, Verdict, hide_gpus, keep_allocation};
 #[derive(Default)]
 struct WorkloadLeaks {
     pods: Vec<PlacedPod>,
-    /// Sorted. Most workloads have one or two, for which a map would be many times as large.
+    /// The leaks, sorted. Most workloads have one or two, for which a map would be many times as large.
     leaks: Vec<ContainerLeak>,
 }
 
+/// The counts and leaks of the pods that were scanned so far.
 #[derive(Default)]
 pub struct ScanTally {
     exposed: BTreeMap<(Option<Exclusion>, Workload), WorkloadLeaks>,
@@ -29,6 +30,7 @@ pub struct ScanTally {
 }
 
 impl ScanTally {
+    /// Counts one pod, and remembers its leaks.
     pub fn add(
         &mut self,
         stored: &StoredPod,
@@ -42,7 +44,7 @@ impl ScanTally {
         let mut leaks = Vec::new();
         for visibility in container_visibility.into_iter().filter(|visibility| !stored.has_ended(&visibility.name)) {
             is_allowed |= visibility.sees == Visibility::Allowed && !is_node_unknown;
-            // On an unknown node that would be nearly every container of the cluster.
+            // On an unknown node, `not-hidden` would be found in nearly every container of the cluster.
             let found =
                 visibility.leaks.into_iter().filter(|leak| !(is_node_unknown && leak.route == Route::NotHidden));
             leaks.extend(found.map(|leak| (leak, visibility.name.clone())));
@@ -64,6 +66,7 @@ impl ScanTally {
         }
     }
 
+    /// Sorts what was found into the report.
     pub fn finish(self, namespace: Option<String>, gpu_nodes: Option<usize>, not_seen: Gaps) -> ScanReport {
         let exposed = self.exposed.into_iter().map(|((reason, workload), WorkloadLeaks { pods, leaks })| {
             ExposedWorkload { workload, reason, pods, leaks }

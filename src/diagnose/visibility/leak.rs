@@ -7,6 +7,7 @@ use strum::IntoStaticStr;
 
 use crate::rules::request_a_gpu;
 
+/// One way in which a container gets GPUs that are not its own.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Leak {
@@ -18,6 +19,7 @@ pub struct Leak {
 }
 
 impl Leak {
+    /// Creates a leak. Its certainty follows from the conditions that it depends on.
     pub fn new(
         route: Route,
         cause: impl Into<Cow<'static, str>>,
@@ -29,18 +31,19 @@ impl Leak {
     }
 }
 
-/// The worst first.
+/// How sure a leak is. The surest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Certainty {
     Certain,
-    /// The pod asks for GPUs, and it is up to the node's settings.
+    /// The pod asks for GPUs, and the node's settings decide whether it gets them.
     Likely,
-    /// It is not known that the pod asks for any, or that its node has any.
+    /// It is not known that the pod asks for GPUs, or that its node has any.
     Possible,
 }
 
+/// The way by which a container gets GPUs. `docs/diagnose.md` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -57,6 +60,7 @@ pub enum Route {
 }
 
 impl Route {
+    /// How to close the route.
     pub fn fix(self) -> &'static str {
         match self {
             Self::Privileged => {
@@ -78,6 +82,7 @@ impl Route {
     }
 }
 
+/// Something that a leak depends on, and that cannot be seen from the API.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LeakCondition {
@@ -99,7 +104,7 @@ impl LeakCondition {
         }
     }
 
-    /// Reads after "if".
+    /// The condition, in words that read after "if".
     pub fn clause(self) -> &'static str {
         match self {
             Self::NodeHasGpus => "the node has GPUs",

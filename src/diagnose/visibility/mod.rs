@@ -1,6 +1,6 @@
 //! What each container of a stored pod holds, and which GPUs it sees as the pod stands.
 //!
-//! Nothing here decides which values a container may have. That is asked of the table that admission enforces.
+//! This module does not decide which values a container may have. It asks `gpu::variables`, as admission does.
 
 mod leak;
 mod variable;
@@ -29,7 +29,7 @@ use variable::{VariableOrigin, VariableSetting};
 #[derive(Clone, Copy)]
 pub enum PodLocation<'a> {
     Known(&'a Node),
-    /// Some node with NVIDIA GPUs.
+    /// The pod runs, or will run, on some node with NVIDIA GPUs.
     GpuNode,
     Unknown,
 }
@@ -43,33 +43,35 @@ impl PodLocation<'_> {
     }
 }
 
+/// What one container holds, and which GPUs it sees.
 #[derive(Debug, Serialize)]
 pub struct ContainerVisibility {
     pub name: String,
     pub role: ContainerRole,
-    /// Such as `2 nvidia.com/gpu`.
+    /// What the container holds, such as `2 nvidia.com/gpu`.
     pub holds: Vec<String>,
     pub sees: Visibility,
     pub leaks: Vec<Leak>,
 }
 
+/// Which GPUs a container sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Visibility {
     NodeHasNone,
     Hidden,
     Allocation,
-    /// It holds a GPU, and its own variable hides that.
+    /// The container holds a GPU, and its own variable hides that.
     AllocationHidden,
-    /// Whatever it asks for: the policy lets it.
+    /// The container sees whatever it asks for, because the policy lets it.
     Allowed,
-    /// What its leaks give it.
+    /// The container sees what its leaks give it.
     More,
-    /// It takes variables from an object that could not be read.
+    /// The container takes variables from an object that could not be read.
     Unknown,
 }
 
-/// The ConfigMaps and Secrets that `container_visibility` would like to have read.
+/// The ConfigMaps and Secrets to read before `container_visibility` is called.
 pub fn variable_sources(pod: &Pod, location: PodLocation, policy: &Policy) -> BTreeSet<Lookup> {
     let spec = &pod.spec;
     let containers = spec.init_containers.iter().chain(spec.containers.iter()).chain(spec.ephemeral_containers.iter());
@@ -80,6 +82,7 @@ pub fn variable_sources(pod: &Pod, location: PodLocation, policy: &Policy) -> BT
     objects.filter(|_| location.vendors(policy).contains(&Vendor::Nvidia)).collect()
 }
 
+/// Works out what each container of a pod holds and sees.
 pub fn container_visibility(
     pod: &Pod,
     location: PodLocation,
@@ -145,7 +148,7 @@ fn holds(container: &ClassifiedContainer) -> Vec<String> {
 struct LeakFinder<'a> {
     pod: &'a ClassifiedPod<'a>,
     location: PodLocation<'a>,
-    /// What every leak depends on.
+    /// The condition on the node that every leak of this pod depends on.
     node_condition: Option<LeakCondition>,
     /// The containers whose fraction KAI's binder has assigned by annotation.
     assigned_fractions: BTreeSet<&'a str>,
@@ -154,7 +157,7 @@ struct LeakFinder<'a> {
 }
 
 impl LeakFinder<'_> {
-    /// For each member, what the checks find, whatever the policy does about them.
+    /// Returns, for each container, the leaks that the checks find, whatever the policy does about them.
     fn leaks_by_spec(&self, has_nvidia: bool) -> Vec<Vec<Leak>> {
         let pod = self.pod;
         let honoured = Some(LeakCondition::RuntimeHonoursIt);
@@ -212,14 +215,14 @@ impl LeakFinder<'_> {
         as_it_reads_now.or_else(|| Some(leak(&VariableOrigin::of(overridden()?), None)))
     }
 
-    /// The variables of other runtimes that admission would override.
+    /// Returns the leaks through other runtimes' variables, which admission would override.
     fn leaks_by_other_variables(
         &self,
         container: &ClassifiedContainer,
         vendors: &[Vendor],
     ) -> impl Iterator<Item = Leak> {
         let is_read = |variable: &Variable| match variable {
-            // The first has a function of its own, and the second gives no device.
+            // NVIDIA's variable has a function of its own, and CUDA's gives no device.
             Variable::Nvidia | Variable::Cuda => false,
             Variable::Amd => vendors.contains(&Vendor::Amd),
             Variable::Swarm => vendors.contains(&Vendor::Amd) || vendors.contains(&Vendor::Nvidia),
@@ -278,7 +281,7 @@ impl LeakFinder<'_> {
         ["kata", "runsc", "gvisor"].iter().any(|name| self.handler().contains(name))
     }
 
-    /// Then there is nothing more to see.
+    /// Whether the container holds all GPUs of its node, so that there is nothing more for it to see.
     fn holds_every_gpu(&self, container: &ClassifiedContainer) -> bool {
         let PodLocation::Known(node) = self.location else { return false };
         let is_held = |(name, _)| {

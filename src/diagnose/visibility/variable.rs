@@ -6,7 +6,7 @@ use crate::k8s::{Container, EnvEntry, Variable};
 /// A place that may set the variable.
 pub enum VariableOrigin<'a> {
     Literal(&'a str),
-    /// A `valueFrom` of another kind, or a `$(VAR)`.
+    /// The value comes from a `valueFrom` of another kind, or from a `$(VAR)`.
     Computed,
     Key {
         object: Lookup,
@@ -33,7 +33,7 @@ impl<'a> VariableOrigin<'a> {
     }
 }
 
-/// The strongest first, as far as the first that is sure to set it.
+/// The places that may set the variable, the strongest first, as far as the first that is sure to set it.
 pub fn origins<'a>(container: &'a Container) -> Vec<VariableOrigin<'a>> {
     let object = |kind, name: &str| Lookup { kind, name: name.to_owned() };
     let env = container.env.effective_entries(Variable::Nvidia).map(VariableOrigin::of);
@@ -47,14 +47,16 @@ pub fn origins<'a>(container: &'a Container) -> Vec<VariableOrigin<'a>> {
     origins
 }
 
+/// What is known of a container's NVIDIA_VISIBLE_DEVICES.
 #[derive(Default)]
 pub struct VariableSetting<'a> {
-    /// Where it is set, and to what if that is known.
+    /// Where the variable is set, and to what if that is known.
     pub set: Option<(VariableOrigin<'a>, Option<RequestedDevices>)>,
-    /// An object that could not be read may override it.
+    /// Whether an object that could not be read may override the value.
     pub is_in_doubt: bool,
 }
 
+/// Works out where a container's variable is set, and to what.
 pub fn setting<'a>(container: &'a Container, facts: Facts) -> VariableSetting<'a> {
     let mut setting = VariableSetting::default();
     for origin in origins(container) {

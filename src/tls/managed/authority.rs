@@ -12,25 +12,30 @@ use crate::tls::certificate::Certificate;
 use crate::tls::issue;
 use crate::tls::issue::BACK_DATING;
 
+/// The key of the Secret under which the CAs are stored.
 pub const SECRET_KEY: &str = "authorities.v1.json";
 
-/// It is added, then published in the `caBundle`, then signs, is retired by its successor, and is dropped.
+/// One CA. It is added, is published in the `caBundle`, signs, is retired by its successor, and is dropped, in that
+/// order.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Authority {
     #[serde(serialize_with = "write_pem", deserialize_with = "read_pem")]
     pub certificate: Certificate,
-    /// None for a CA that is only kept trusted, because a replica may still serve a certificate from it.
+    /// The private key. `None` is a CA that is only kept trusted, because a replica may still serve a certificate from
+    /// it.
     pub key: Option<String>,
-    /// Set once it has been read back from every `caBundle`.
+    /// When the CA starts to sign. This is set once the CA has been read back from every `caBundle`.
     #[serde(default, with = "rfc3339::option")]
     pub signs_from: Option<OffsetDateTime>,
-    /// Set when it is retired: by then its last serving certificate has expired.
+    /// When the CA is dropped. This is set at its retirement, to a time by which its last serving certificate has
+    /// expired.
     #[serde(default, with = "rfc3339::option")]
     pub trusted_until: Option<OffsetDateTime>,
 }
 
 impl Authority {
+    /// Makes a new CA.
     pub fn new(now: OffsetDateTime, until: OffsetDateTime) -> Result<Self, rcgen::Error> {
         let issued = issue::authority(now, until)?;
         let certificate = Certificate::all_in(issued.certificate.as_bytes()).pop();
@@ -38,18 +43,22 @@ impl Authority {
         Ok(Self { certificate, key: Some(issued.key), signs_from: None, trusted_until: None })
     }
 
+    /// Keeps a CA trusted whose key is lost.
     pub fn keyless(certificate: &Certificate, until: OffsetDateTime) -> Self {
         Self { certificate: certificate.clone(), key: None, signs_from: None, trusted_until: Some(until) }
     }
 
+    /// When the CA was made.
     pub fn issued(&self) -> OffsetDateTime {
         self.certificate.not_before.saturating_add(BACK_DATING)
     }
 
+    /// When the CA expires or is dropped, whichever comes first.
     pub fn end(&self) -> OffsetDateTime {
         self.trusted_until.map_or(self.certificate.not_after, |until| until.min(self.certificate.not_after))
     }
 
+    /// Whether the CA may sign at this time.
     pub fn can_sign_at(&self, time: OffsetDateTime) -> bool {
         self.key.is_some()
             && self.certificate.is_valid_at(time)
@@ -57,7 +66,7 @@ impl Authority {
     }
 }
 
-/// Nothing if any part is damaged: what is left might lack a CA that is in use.
+/// Reads the stored CAs. It returns `None` if any part is damaged, because what is left might lack a CA that is in use.
 pub fn decode(stored: &[u8]) -> Option<Vec<Authority>> {
     let authorities: Vec<Authority> = serde_json::from_slice(stored).ok()?;
     let is_whole = |authority: &Authority| authority.key.iter().all(|key| authority.certificate.has_key(key));

@@ -26,14 +26,14 @@ use authority::Authority;
 use plan::{Leaf, RotationWrite, Timing};
 use remote::{ObservedObjects, Remote};
 
-/// The wall clock is polled, because timers stand still while a machine is suspended.
+/// How often the wall clock is read. It is polled, because timers stand still while a machine is suspended.
 const TICK: Duration = Duration::from_secs(1);
-/// In case a watch has missed something.
+/// How often the objects are read again, in case a watch has missed something.
 const REREAD: Duration = Duration::from_secs(30);
 const PATIENCE: Duration = Duration::from_secs(5);
-/// Paces a fight with another writer of `caBundle`.
+/// The pause after writes, which paces a fight with another writer of `caBundle`.
 const PAUSE: Duration = Duration::from_millis(200);
-/// A start from nothing takes three.
+/// The most writes before a pause. A start from nothing takes three.
 const WRITES_IN_A_ROW: usize = 6;
 
 struct Manager<'a> {
@@ -57,7 +57,8 @@ enum SyncError {
     Contested,
 }
 
-/// Returns at once. `validity` tells when there is a certificate that the API server trusts.
+/// Starts to manage certificates, and returns at once. `validity` tells when there is a certificate that the API server
+/// trusts.
 pub async fn start(
     client: Client,
     secret: String,
@@ -77,7 +78,7 @@ pub async fn start(
 }
 
 impl Manager<'_> {
-    /// Runs for ever.
+    /// Keeps the CAs and this replica's certificate up to date, for ever.
     async fn run(mut self, changed: &Notify) {
         let (mut next_read, mut is_failing) = (Instant::now(), false);
         loop {
@@ -115,7 +116,7 @@ impl Manager<'_> {
             };
             match written {
                 Ok(()) => info!("{news}"),
-                // Another replica was first.
+                // Another replica wrote first.
                 Err(kube::Error::Api(status)) if status.code == 409 => {}
                 Err(error) => return Err(error.into()),
             }

@@ -9,9 +9,9 @@ use super::authority::Authority;
 use crate::tls::certificate::Certificate;
 use crate::tls::issue::BACK_DATING;
 
-/// What API servers get to see a new `caBundle` when no other CA can sign meanwhile.
+/// The time that API servers get to see a new `caBundle`, when no other CA can sign meanwhile.
 const SHORTEST_SETTLING: Duration = Duration::seconds(5);
-/// A Secret holds 1 MiB.
+/// The most CAs that are taken over from the bundles, because a Secret holds only 1 MiB.
 const MOST_ADOPTED: usize = 64;
 
 /// The CA's lifetime, from which the other periods follow.
@@ -19,12 +19,13 @@ const MOST_ADOPTED: usize = 64;
 pub struct Timing(pub Duration);
 
 impl Timing {
-    /// Also how long a retired CA stays trusted.
+    /// The life of a serving certificate, which is also how long a retired CA stays trusted.
     fn leaf_life(self) -> Duration {
         (self.0 / 4_i32).min(Duration::DAY)
     }
 
-    /// From a successor's publication to its first signature. Well within the last third of the old CA's life.
+    /// The time from a successor's publication to its first signature. It lies well within the last third of the old
+    /// CA's life.
     fn settling(self) -> Duration {
         (self.0 / 12_i32).clamp(SHORTEST_SETTLING, Duration::HOUR)
     }
@@ -35,11 +36,12 @@ impl Timing {
     }
 }
 
+/// What the Secret and the webhook configurations hold.
 #[derive(Clone, Default)]
 pub struct RotationState {
-    /// The Secret's, oldest first. Empty if it is missing or damaged.
+    /// The Secret's CAs, oldest first. The list is empty if the Secret is missing or damaged.
     pub authorities: Vec<Authority>,
-    /// One for each webhook entry that calls us.
+    /// One `caBundle` for each webhook entry that calls us.
     pub bundles: Vec<Vec<Certificate>>,
 }
 
@@ -51,16 +53,18 @@ pub struct Leaf {
     pub expiry: OffsetDateTime,
 }
 
+/// One write that moves the rotation on.
 pub enum RotationWrite {
-    /// Put these in the Secret, and after them a new CA.
+    /// Put these CAs in the Secret, and after them a new one.
     Extend(Vec<Authority>),
-    /// Put these in the Secret.
+    /// Put these CAs in the Secret.
     Store(Vec<Authority>),
-    /// Make every `caBundle` the Secret's certificates.
+    /// Set every `caBundle` to the Secret's certificates.
     Publish,
 }
 
 impl RotationState {
+    /// The certificates of the Secret's CAs, which every `caBundle` should hold.
     pub fn certificates(&self) -> impl Iterator<Item = &Certificate> {
         self.authorities.iter().map(|authority| &authority.certificate)
     }
@@ -70,6 +74,7 @@ impl RotationState {
     }
 }
 
+/// Returns the write to make now. `None` means that all is as it should be.
 pub fn next_write(
     state: &RotationState,
     leaf: Option<&Leaf>,
@@ -123,7 +128,8 @@ fn hand_over(authorities: &mut [Authority], successor: usize, timing: Timing, no
     }
 }
 
-/// The serving certificate to make now, and who signs it. This needs no API call, so it goes on through an outage.
+/// Returns the serving certificate to make now, and the CA that signs it. This needs no API call, so it goes on through
+/// an outage.
 pub fn next_leaf<'a>(
     state: &'a RotationState,
     current: Option<&Leaf>,

@@ -21,10 +21,11 @@ use crate::k8s::WebhookEntry;
 use crate::policy::REGISTRATION;
 use crate::tls::certificate::Certificate;
 
-/// As in the chart.
+/// The name of the Service, which is the same as in the chart.
 const SERVICE: &str = "gpuveil";
 const FIELD_MANAGER: &str = "gpuveil";
 
+/// Reads and writes the Secret and the webhook configurations.
 pub struct Remote {
     secrets: Api<Secret>,
     secret_name: String,
@@ -32,7 +33,7 @@ pub struct Remote {
     registrations: [Api<DynamicObject>; 2],
 }
 
-/// Writes carry the versions that were read, so they fail if anything has changed since.
+/// The objects as they were read. Writes carry their versions, and so fail if anything has changed since.
 #[derive(Default)]
 pub struct ObservedObjects {
     pub state: RotationState,
@@ -47,6 +48,7 @@ struct ObservedRegistration {
 }
 
 impl Remote {
+    /// Prepares to use this Secret, in the client's own namespace.
     pub fn new(client: Client, secret_name: String) -> Self {
         let kinds = [
             ApiResource::erase::<MutatingWebhookConfiguration>(&()),
@@ -65,8 +67,8 @@ impl Remote {
         format!("{SERVICE}.{}.svc", self.namespace)
     }
 
-    /// The Secret is read last. It is then no older than the one that the bundles were made from, and
-    /// publishing it cannot take back another replica's new CA.
+    /// Reads all three objects. The Secret is read last. It is then no older than the one that the bundles were made
+    /// from, and publishing it cannot take back another replica's new CA.
     pub async fn read(&self) -> kube::Result<ObservedObjects> {
         let mut registrations = Vec::new();
         for api in &self.registrations {
@@ -100,6 +102,7 @@ impl Remote {
         })
     }
 
+    /// Writes CAs to the Secret, and creates it if it is missing.
     pub async fn store(&self, seen: &ObservedObjects, authorities: &[Authority]) -> kube::Result<()> {
         let mut secret = seen.secret.clone().unwrap_or_else(|| Secret {
             metadata: ObjectMeta { name: Some(self.secret_name.clone()), ..Default::default() },
@@ -114,7 +117,8 @@ impl Remote {
         }
     }
 
-    /// Not by server-side apply, which would co-own each entry, so that an upgrade could not remove it.
+    /// Writes the Secret's certificates to every `caBundle`. It does not use server-side apply, which would co-own each
+    /// entry, so that an upgrade could not remove it.
     pub async fn publish(&self, seen: &ObservedObjects) -> kube::Result<()> {
         let bundle = ByteString(seen.state.certificates().flat_map(|certificate| certificate.pem.bytes()).collect());
         let parameters = PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..Default::default() };
@@ -127,7 +131,7 @@ impl Remote {
         Ok(())
     }
 
-    /// Runs for ever.
+    /// Watches the three objects for ever, and notifies at each change.
     pub async fn notify_on_change(&self, changed: &Notify) {
         let [mutating, validating] =
             self.registrations.each_ref().map(|api| follow("WebhookConfiguration", api, REGISTRATION, changed));
@@ -135,7 +139,7 @@ impl Remote {
     }
 }
 
-/// Rings the bell at each event of one object. An event only prompts a fresh read.
+/// Notifies at each event of one object. An event only prompts a fresh read.
 async fn follow<K>(kind: &str, api: &Api<K>, name: &str, changed: &Notify)
 where
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,

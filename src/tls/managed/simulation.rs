@@ -34,7 +34,7 @@ impl Model {
         }
     }
 
-    /// One write at most, and one bundle at a time, so that any two can be far apart.
+    /// Lets one replica make at most one write, to one bundle at a time, so that any two writes can be far apart.
     fn step(&mut self, replica: usize) {
         let write = next_write(&self.state, self.leaves[replica].as_ref(), self.timing, self.now);
         self.writes += usize::from(write.is_some());
@@ -87,7 +87,7 @@ proptest! {
         for event in events {
             match event {
                 0..3 => model.leaves[event] = None,
-                // Sooner than this, no CA would ever get to sign.
+                // If the Secret were lost more often than this, no CA would ever get to sign.
                 3 if model.now - last_loss > Duration::seconds(15) => {
                     model.state.authorities.clear();
                     last_loss = model.now;

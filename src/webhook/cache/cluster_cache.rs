@@ -18,11 +18,12 @@ use super::stores::ResourceSlice;
 use crate::gpu::{Answers, Facts};
 use crate::policy::{GpuPolicy, Mode, Policy};
 
+/// The watched nodes, RuntimeClasses, namespaces and policies, with a client for look-ups.
 pub struct ClusterCache {
     pub(super) client: Client,
-    /// Serves the namespaces that name no policy, while no GpuPolicy is called `default`.
+    /// The policy of the namespaces that name none, while no GpuPolicy is called `default`.
     pub(super) fallback: Arc<Policy>,
-    /// What a namespace without the mode label gets.
+    /// The mode of a namespace without the mode label.
     pub(super) default_mode: Mode,
     pub(super) policies: KindCache<GpuPolicy>,
     pub(super) namespaces: KindCache<PartialObjectMeta<Namespace>>,
@@ -30,7 +31,7 @@ pub struct ClusterCache {
     nodes: KindCache<Node>,
     resource_slices: KindCache<ResourceSlice>,
     pub(super) secret_probes: SecretProbes,
-    /// Rung when some policy's status may have become untrue.
+    /// This is notified when some policy's status may have become untrue.
     status_is_due: Notify,
     /// When the API server last said that it has DRA.
     pub(super) dra_confirmed: Mutex<Option<Instant>>,
@@ -38,7 +39,7 @@ pub struct ClusterCache {
 }
 
 impl ClusterCache {
-    /// Its caches stay empty until `follow` runs.
+    /// Creates the caches. They stay empty until `follow` runs.
     pub fn new(client: Client, fallback: Arc<Policy>, default_mode: Mode, registry: &mut Registry) -> Self {
         let metrics = ClusterMetrics::register(registry);
         let nodes = Arc::default();
@@ -58,7 +59,7 @@ impl ClusterCache {
         }
     }
 
-    /// Runs for ever.
+    /// Runs all watches, and keeps the policies' statuses right, for ever.
     pub async fn follow(&self) {
         let refresh_statuses = || self.status_is_due.notify_one();
         tokio::join!(
@@ -84,6 +85,7 @@ impl ClusterCache {
         .flatten()
     }
 
+    /// Calls a function with the cached facts and these answers. The caches are locked meanwhile.
     pub fn with_facts<T>(&self, answers: &Answers, read: impl FnOnce(Facts) -> T) -> T {
         let (nodes, runtime_classes) = (self.nodes.read(), self.runtime_classes.read());
         read(Facts { nodes: &nodes, runtime_classes: Some(&runtime_classes), answers })

@@ -14,7 +14,7 @@ use tracing::info;
 use super::metrics::{CacheMetrics, ClusterMetrics};
 use crate::api_server::{WatchFailed, watch_objects};
 
-/// Objects are trimmed on arrival, so the size of a page is what a list costs in memory.
+/// The most objects in a page. They are trimmed on arrival, so one page is what a list costs in memory.
 const PAGE_SIZE: u32 = 100;
 /// A kind of object that the server watches, and the part of it that is kept.
 pub trait Watched: Resource + Clone + DeserializeOwned + Debug + Send + 'static {
@@ -28,6 +28,7 @@ pub trait Watched: Resource + Clone + DeserializeOwned + Debug + Send + 'static 
     fn names(store: &Self::Store) -> impl ExactSizeIterator<Item = &str>;
 }
 
+/// What is kept of one kind of object, and whether its first list has arrived.
 pub struct KindCache<K: Watched> {
     store: Arc<RwLock<K::Store>>,
     is_synced: AtomicBool,
@@ -35,20 +36,22 @@ pub struct KindCache<K: Watched> {
 }
 
 impl<K: Watched> KindCache<K> {
-    /// Two caches may share one store, as nodes and their ResourceSlices do.
+    /// Creates a cache over a store. Two caches may share one store, as nodes and their ResourceSlices do.
     pub fn new(store: Arc<RwLock<K::Store>>, metrics: &ClusterMetrics) -> Self {
         Self { store, is_synced: AtomicBool::new(false), metrics: metrics.of_cache(K::KIND) }
     }
 
+    /// Locks the store for reading.
     pub fn read(&self) -> RwLockReadGuard<'_, K::Store> {
         self.store.read()
     }
 
+    /// The name of the kind, while its first list has not arrived.
     pub fn unsynced(&self) -> Option<&'static str> {
         (!self.is_synced.load(Ordering::Acquire)).then_some(K::KIND)
     }
 
-    /// Runs for ever.
+    /// Watches the kind for ever, and calls `on_change` when the store changes.
     pub async fn follow(&self, client: &Client, on_change: impl Fn()) {
         // A new list is merged into the old one, which serves meanwhile and is never held twice.
         let mut unlisted = HashSet::new();

@@ -16,23 +16,26 @@ use crate::api_server::get_object;
 use crate::gpu::{Answer, Answers, Lookup, LookupKind, ObjectKeys};
 use crate::k8s::names;
 
-/// Below the shortest timeout in the chart's registration, so that our own message gets through.
+/// The time for all of a review's look-ups. It is below the shortest timeout in the chart's registration, so that our
+/// own message gets through.
 const DEADLINE: Duration = Duration::from_secs(2);
-/// Asking whether DRA is on costs more than reading the claim.
+/// How long it is remembered that the cluster has DRA. Asking costs more than reading the claim.
 const DRA_MEMORY: Duration = Duration::from_secs(60);
 const AT_ONCE: usize = 8;
-/// Per review. A pod that refers to more cannot make us flood the API server.
+/// The most look-ups for one review, so that a pod that refers to more cannot make us flood the API server.
 const MOST_LOOKUPS: usize = 256;
 
+/// The deadline for the look-ups of a review that starts now.
 pub fn deadline() -> Instant {
     Instant::now() + DEADLINE
 }
 
-/// The cause is logged where it arises.
+/// A look-up has failed. The cause is logged where it arises.
 pub struct LookupFailure;
 
 impl ClusterCache {
-    /// `is_enforced` says that the guards deny in this namespace, and so keep some answers true.
+    /// Makes a pod's look-ups. `is_enforced` says that the guards deny in this namespace, and so keep some answers
+    /// true.
     pub async fn answer(
         &self,
         namespace: &str,

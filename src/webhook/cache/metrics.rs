@@ -1,4 +1,4 @@
-//! Look-ups and the state of the caches. Every label value is a constant of ours.
+//! The metrics of look-ups and caches. Every label value is a constant of ours.
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -19,6 +19,7 @@ pub enum LookupOutcome {
     Skipped,
 }
 
+/// The metrics of all caches and look-ups.
 #[derive(Default)]
 pub struct ClusterMetrics {
     lookups: Family<CacheLabels<2>, Counter>,
@@ -27,6 +28,7 @@ pub struct ClusterMetrics {
     errors: Family<CacheLabels<1>, Counter>,
 }
 
+/// The metrics of one cache.
 pub struct CacheMetrics {
     pub objects: Gauge,
     pub synced: Gauge,
@@ -34,6 +36,7 @@ pub struct CacheMetrics {
 }
 
 impl ClusterMetrics {
+    /// Registers the metrics.
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
         registry.register("lookups", "Live reads from the API server in the path of a review", metrics.lookups.clone());
@@ -47,6 +50,7 @@ impl ClusterMetrics {
         metrics
     }
 
+    /// The metrics of the cache of one kind.
     pub fn of_cache(&self, kind: &'static str) -> CacheMetrics {
         let labels = [("kind", kind)];
         CacheMetrics {
@@ -56,6 +60,7 @@ impl ClusterMetrics {
         }
     }
 
+    /// Counts one look-up.
     pub fn count_lookup(&self, kind: &'static str, outcome: LookupOutcome) {
         self.lookups.get_or_create(&[("kind", kind), ("outcome", outcome.into())]).inc();
     }

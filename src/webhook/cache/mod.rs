@@ -1,4 +1,4 @@
-//! Watches and look-ups that supply policies and facts to the server, and the reads of the other commands.
+//! The watches and look-ups that supply policies and facts to the server.
 
 mod cluster_cache;
 mod kind_cache;

@@ -17,7 +17,7 @@ use crate::rules::{Verdict, lookup_failed, policy_unavailable};
 use crate::text::Quoted;
 
 impl ClusterCache {
-    /// The policy, or the denial that new pods get for want of it. `modes` are those for which the
+    /// Returns a namespace's policy, or the denial that new pods get for want of it. `modes` are those for which the
     /// API server makes this call.
     pub async fn policy_of(&self, namespace: &str, modes: &[Mode], deadline: Instant) -> Result<Arc<Policy>, Verdict> {
         let assignment = self
@@ -48,13 +48,14 @@ impl ClusterCache {
         Err(Verdict::unjudged(policy_unavailable::RULE, &explanation))
     }
 
-    /// As far as the cache knows.
+    /// A namespace's mode, as far as the cache knows.
     pub fn mode_of(&self, namespace: &str) -> Mode {
         self.namespaces.read().get(namespace).and_then(|assignment| assignment.mode).unwrap_or(self.default_mode)
     }
 
-    /// A call for a mode that the cache does not show means that the labels have just changed, and the
-    /// policy label may have changed with them.
+    /// Returns a namespace's mode and policy name, and reads the namespace again if the cache is behind. A call for a
+    /// mode that the cache does not show means that the labels have just changed, and the policy label may have changed
+    /// with them.
     async fn assignment(
         &self,
         namespace: &str,

@@ -1,8 +1,8 @@
-//! Learning whether a Secret holds NVIDIA_VISIBLE_DEVICES, with no right to read it.
+//! Learns whether a Secret holds NVIDIA_VISIBLE_DEVICES, with no right to read it.
 //!
-//! The server creates an Event as a dry run. The chart's policy `gpuveil-secret-probe` judges that Event against
-//! every Secret of its namespace, and answers in warnings. It also answers when it finds nothing, so that a missing
-//! policy is not taken for a clean Secret.
+//! The server creates an Event as a dry run. The chart's policy `gpuveil-secret-probe` judges that Event against every
+//! Secret of its namespace, and answers in warnings. It also answers when it finds nothing, so that a missing policy is
+//! not taken for a clean Secret.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::api_server::{DryRun, dry_run};
 
 /// How long an answer is kept while its namespace enforces. The guard `envKey` keeps a clean one true.
 const MEMORY: Duration = Duration::from_secs(10);
-/// A probe outlives the review that started it, so that a retry finds its answer.
+/// How long a probe may take. It outlives the review that started it, so that a retry finds its answer.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 const POLICY: &str = "ValidatingAdmissionPolicy 'gpuveil-secret-probe'";
@@ -50,12 +50,14 @@ pub struct SecretProbes {
 }
 
 impl SecretProbes {
+    /// Starts with no probe in flight.
     pub fn new(client: Client) -> Self {
         Self { client, probes: Mutex::default() }
     }
 
-    /// A probe costs the same for one Secret as for all of a namespace, and nearly always none holds the key. So
-    /// one probe serves all pods of a namespace, and a Secret is asked about by name only if that finds the key.
+    /// Whether a Secret holds the variable. A probe costs the same for one Secret as for all of a namespace, and nearly
+    /// always none holds the key. So one probe serves all pods of a namespace, and a Secret is asked about by name only
+    /// if that finds the key.
     pub async fn holds_variable(&self, namespace: &str, secret: &str, is_enforced: bool) -> ProbeOutcome {
         let query = |secret: &str| ProbeQuery { namespace: namespace.into(), secret: secret.into(), is_enforced };
         Ok(self.ask(query("")).await? && self.ask(query(secret)).await?)
@@ -96,7 +98,7 @@ async fn probe(client: &Client, ProbeQuery { namespace, secret, .. }: &ProbeQuer
     interpret(&dry_run::create(client, &path, &event).await.map_err(|error| Arc::from(error.to_string()))?)
 }
 
-/// The warnings count even if the Event was then refused, as a quota can do.
+/// Reads a probe's answer. The warnings count even if the Event was then refused, as a quota can do.
 fn interpret(DryRun { body, warnings }: &DryRun) -> ProbeOutcome {
     let refusal = body["message"].as_str().filter(|_| body["kind"] == "Status").unwrap_or_default();
     let ours = || warnings.iter().filter(|warning| warning.contains(POLICY));

@@ -18,11 +18,12 @@ use super::stores::{READY, StoredPolicy};
 use crate::gpu::RuntimeClasses;
 use crate::policy::GpuPolicy;
 
-/// Lets our own write come back through the watch, and paces replicas that disagree during an upgrade.
+/// The pause after a write. It lets our own write come back through the watch, and paces replicas that disagree during
+/// an upgrade.
 const SETTLE: Duration = Duration::from_millis(250);
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// Runs for ever.
+/// Writes each policy's status whenever it becomes untrue, for ever.
 pub async fn keep_statuses(
     client: &Client,
     policies: &KindCache<GpuPolicy>,
@@ -70,7 +71,7 @@ fn ready_condition(stored: &StoredPolicy, classes: &RuntimeClasses) -> Condition
             "Invalid",
             format!("{error}. Until that is fixed, namespaces that enforce this policy refuse new pods."),
         ),
-        // Still True: a cluster that hands out GPUs through CDI has no such class and needs none.
+        // The condition stays True, because a cluster that hands out GPUs through CDI has no such class and needs none.
         Ok(class) if !class.is_empty() && !classes.contains_key(class) => (
             "True",
             "RuntimeClassMissing",

@@ -22,9 +22,12 @@ use crate::rules::CHECK_IDS;
 /// The type of the one condition in a policy's status.
 pub const READY: &str = "Ready";
 
+/// The stored policies, by name.
 pub type Policies = HashMap<String, StoredPolicy>;
+/// The mode and the policy name of each namespace, by name.
 pub type Namespaces = HashMap<String, NamespaceAssignment>;
 
+/// A stored policy, decoded, with what is needed to write its status.
 pub struct StoredPolicy {
     pub decoded: DecodedPolicy,
     pub generation: Option<i64>,
@@ -75,6 +78,7 @@ store_by_name!(Policies, GpuPolicy, policy::KIND, StoredPolicy::from);
 store_by_name!(RuntimeClasses, RuntimeClass, "RuntimeClass", Into::into);
 store_by_name!(Namespaces, PartialObjectMeta<Namespace>, "Namespace", assignment);
 
+/// Reads the labels of a namespace.
 pub fn assignment(namespace: PartialObjectMeta<Namespace>) -> NamespaceAssignment {
     NamespaceAssignment::from_labels(namespace.labels())
 }
