@@ -25,8 +25,10 @@ fn lists_of_nodes(cluster: &Installed) -> usize {
 fn add_nodes(cluster: &Installed, first: usize, count: usize) {
     let before = cached(cluster, "Node");
     in_parallel(count, |number| {
-        cluster.post("/api/v1/nodes", &node(first + number)).ok();
-        cluster.resource_slice("v1", &node_name(first + number), "gpu.nvidia.com").ok();
+        let node = node(first + number);
+        cluster.post("/api/v1/nodes", &node).ok();
+        let driver = if node["status"]["capacity"]["nvidia.com/gpu"] == "0" { "dra.net" } else { "gpu.nvidia.com" };
+        cluster.resource_slice("v1", &node_name(first + number), driver).ok();
     });
     eventually(before + count, || cached(cluster, "Node"));
 }

@@ -37,6 +37,7 @@ spec:
             properties:
               actions:
                 additionalProperties:
+                  description: What a policy does about the findings of one check.
                   enum:
                   - Deny
                   - Warn
