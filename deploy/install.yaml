@@ -85,6 +85,9 @@ spec:
     - jsonPath: .spec.runtimeClassName
       name: Runtime-Class
       type: string
+    - jsonPath: .status.expiry
+      name: Expiry
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -95,10 +98,13 @@ spec:
         properties:
           spec:
             default: {}
-            description: What gpuveil does to the pods of the namespaces that name this policy. Every field is optional.
+            description: |-
+              What gpuveil does to the pods of the namespaces that name this policy. Every field is optional. One that describes
+              the cluster is inherited, if it is left out, from the GpuPolicy called default. Permissions are never inherited.
             properties:
               actions:
                 additionalProperties:
+                  description: What a policy does about the findings of one check.
                   enum:
                   - Deny
                   - Warn
@@ -109,15 +115,17 @@ spec:
                 maxProperties: 64
                 type: object
                 x-kubernetes-validations:
-                - message: has an unknown check; the valid ones are exposed-container, privileged-container, device-mount, device-annotation, device-claim, env-from-override, invalid-request, unbacked-request, stray-toleration, incidental-toleration, pinned-to-gpu-node, toleration-mismatch, unschedulable, blind-gpu, lost-gpu
-                  rule: self.all(id, id in ['exposed-container', 'privileged-container', 'device-mount', 'device-annotation', 'device-claim', 'env-from-override', 'invalid-request', 'unbacked-request', 'stray-toleration', 'incidental-toleration', 'pinned-to-gpu-node', 'toleration-mismatch', 'unschedulable', 'blind-gpu', 'lost-gpu'])
+                - message: has an unknown check; the valid ones are exposed-container, privileged-container, device-mount, device-annotation, device-claim, env-from-override, invalid-request, unbacked-request, stray-toleration, incidental-toleration, pinned-to-gpu-node, toleration-mismatch, daemonset-toleration, unschedulable, blind-gpu, lost-gpu
+                  rule: self.all(id, id in ['exposed-container', 'privileged-container', 'device-mount', 'device-annotation', 'device-claim', 'env-from-override', 'invalid-request', 'unbacked-request', 'stray-toleration', 'incidental-toleration', 'pinned-to-gpu-node', 'toleration-mismatch', 'daemonset-toleration', 'unschedulable', 'blind-gpu', 'lost-gpu'])
               allowDriverLibraries:
                 default: []
                 description: |-
                   Containers that may keep NVIDIA_VISIBLE_DEVICES=none, which loads the driver's libraries. On some
                   nodes it also gives them devices.
                 items:
-                  description: The containers that a permission is for. Give at least one field; all that are given must match.
+                  description: |-
+                    The containers that a permission is for. Give at least one of podLabels, containers, images and namespaces. All that
+                    are given must match.
                   properties:
                     containers:
                       description: Patterns, of which the container's name must match one.
@@ -129,8 +137,25 @@ spec:
                       maxItems: 128
                       minItems: 1
                       type: array
+                    expiresAt:
+                      description: "When the permission runs out: a date such as 2027-03-01, through which it lasts in UTC, or an RFC 3339 time."
+                      maxLength: 64
+                      type: string
+                      x-kubernetes-validations:
+                      - message: is no date like 2027-03-01, and no time like 2027-03-01T12:00:00Z
+                        rule: "self.matches('^[0-9]{4}(-[0-9]{2}){2}(T[0-9]{2}(:[0-9]{2}){2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9]))?$') && timestamp(size(self) == 10 ? self + 'T00:00:00Z' : self).getFullYear() > 0"
                     images:
                       description: Patterns, of which the container's image, as the pod writes it, must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    namespaces:
+                      description: Patterns, of which the pod's namespace must match one.
                       items:
                         description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
                         maxLength: 512
@@ -146,20 +171,26 @@ spec:
                       maxProperties: 128
                       minProperties: 1
                       type: object
+                    reason:
+                      description: Why the permission was given, such as the number of a ticket. It appears in logs and reports.
+                      maxLength: 1024
+                      type: string
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                  - message: has an unknown field; the valid ones are podLabels, containers, images
-                    rule: "size(dyn(self)) == (has(self.podLabels) ? 1 : 0) + (has(self.containers) ? 1 : 0) + (has(self.images) ? 1 : 0)"
-                  - message: an empty entry would exempt every container; give podLabels, containers or images
-                    rule: has(self.podLabels) || has(self.containers) || has(self.images)
+                  - message: has an unknown field; the valid ones are podLabels, containers, images, namespaces, expiresAt, reason
+                    rule: "size(dyn(self)) == (has(self.podLabels) ? 1 : 0) + (has(self.containers) ? 1 : 0) + (has(self.images) ? 1 : 0) + (has(self.namespaces) ? 1 : 0) + (has(self.expiresAt) ? 1 : 0) + (has(self.reason) ? 1 : 0)"
+                  - message: an empty entry would exempt every container; give podLabels, containers, images or namespaces
+                    rule: has(self.podLabels) || has(self.containers) || has(self.images) || has(self.namespaces)
                 maxItems: 128
                 type: array
               allowUnrequested:
                 default: []
                 description: Containers that may use every GPU of their node without a request.
                 items:
-                  description: The containers that a permission is for. Give at least one field; all that are given must match.
+                  description: |-
+                    The containers that a permission is for. Give at least one of podLabels, containers, images and namespaces. All that
+                    are given must match.
                   properties:
                     containers:
                       description: Patterns, of which the container's name must match one.
@@ -171,8 +202,25 @@ spec:
                       maxItems: 128
                       minItems: 1
                       type: array
+                    expiresAt:
+                      description: "When the permission runs out: a date such as 2027-03-01, through which it lasts in UTC, or an RFC 3339 time."
+                      maxLength: 64
+                      type: string
+                      x-kubernetes-validations:
+                      - message: is no date like 2027-03-01, and no time like 2027-03-01T12:00:00Z
+                        rule: "self.matches('^[0-9]{4}(-[0-9]{2}){2}(T[0-9]{2}(:[0-9]{2}){2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9]))?$') && timestamp(size(self) == 10 ? self + 'T00:00:00Z' : self).getFullYear() > 0"
                     images:
                       description: Patterns, of which the container's image, as the pod writes it, must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    namespaces:
+                      description: Patterns, of which the pod's namespace must match one.
                       items:
                         description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
                         maxLength: 512
@@ -188,17 +236,109 @@ spec:
                       maxProperties: 128
                       minProperties: 1
                       type: object
+                    reason:
+                      description: Why the permission was given, such as the number of a ticket. It appears in logs and reports.
+                      maxLength: 1024
+                      type: string
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                  - message: has an unknown field; the valid ones are podLabels, containers, images
-                    rule: "size(dyn(self)) == (has(self.podLabels) ? 1 : 0) + (has(self.containers) ? 1 : 0) + (has(self.images) ? 1 : 0)"
-                  - message: an empty entry would exempt every container; give podLabels, containers or images
-                    rule: has(self.podLabels) || has(self.containers) || has(self.images)
+                  - message: has an unknown field; the valid ones are podLabels, containers, images, namespaces, expiresAt, reason
+                    rule: "size(dyn(self)) == (has(self.podLabels) ? 1 : 0) + (has(self.containers) ? 1 : 0) + (has(self.images) ? 1 : 0) + (has(self.namespaces) ? 1 : 0) + (has(self.expiresAt) ? 1 : 0) + (has(self.reason) ? 1 : 0)"
+                  - message: an empty entry would exempt every container; give podLabels, containers, images or namespaces
+                    rule: has(self.podLabels) || has(self.containers) || has(self.images) || has(self.namespaces)
+                maxItems: 128
+                type: array
+              exceptions:
+                default: []
+                description: Checks that some containers pass. Nothing else changes for them.
+                items:
+                  description: Lets the containers that it matches pass some checks. Their GPUs stay hidden, and their pods gain no toleration.
+                  properties:
+                    checks:
+                      description: The ids of the checks that pass.
+                      items:
+                        enum:
+                        - exposed-container
+                        - privileged-container
+                        - device-mount
+                        - device-annotation
+                        - device-claim
+                        - env-from-override
+                        - invalid-request
+                        - unbacked-request
+                        - stray-toleration
+                        - incidental-toleration
+                        - pinned-to-gpu-node
+                        - toleration-mismatch
+                        - daemonset-toleration
+                        - unschedulable
+                        - blind-gpu
+                        - lost-gpu
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    containers:
+                      description: Patterns, of which the container's name must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    expiresAt:
+                      description: "When the permission runs out: a date such as 2027-03-01, through which it lasts in UTC, or an RFC 3339 time."
+                      maxLength: 64
+                      type: string
+                      x-kubernetes-validations:
+                      - message: is no date like 2027-03-01, and no time like 2027-03-01T12:00:00Z
+                        rule: "self.matches('^[0-9]{4}(-[0-9]{2}){2}(T[0-9]{2}(:[0-9]{2}){2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9]))?$') && timestamp(size(self) == 10 ? self + 'T00:00:00Z' : self).getFullYear() > 0"
+                    images:
+                      description: Patterns, of which the container's image, as the pod writes it, must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    namespaces:
+                      description: Patterns, of which the pod's namespace must match one.
+                      items:
+                        description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    podLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that the pod must have, all of them.
+                      maxProperties: 128
+                      minProperties: 1
+                      type: object
+                    reason:
+                      description: Why the permission was given, such as the number of a ticket. It appears in logs and reports.
+                      maxLength: 1024
+                      type: string
+                  required:
+                  - checks
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                  - message: has an unknown field; the valid ones are checks, podLabels, containers, images, namespaces, expiresAt, reason
+                    rule: "size(dyn(self)) == (has(self.checks) ? 1 : 0) + (has(self.podLabels) ? 1 : 0) + (has(self.containers) ? 1 : 0) + (has(self.images) ? 1 : 0) + (has(self.namespaces) ? 1 : 0) + (has(self.expiresAt) ? 1 : 0) + (has(self.reason) ? 1 : 0)"
+                  - message: an empty entry would exempt every container; give podLabels, containers, images or namespaces
+                    rule: has(self.podLabels) || has(self.containers) || has(self.images) || has(self.namespaces)
                 maxItems: 128
                 type: array
               extraDeviceClasses:
-                default: []
                 description: More DRA device classes that give an NVIDIA GPU, as patterns.
                 items:
                   description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
@@ -208,7 +348,6 @@ spec:
                 maxItems: 128
                 type: array
               extraResources:
-                default: []
                 description: More resource names that give an NVIDIA GPU, as patterns.
                 items:
                   description: A pattern in which `*` stands for any text, `/` included, and `?` for one character.
@@ -217,8 +356,49 @@ spec:
                   type: string
                 maxItems: 128
                 type: array
+              gpusPerNode:
+                description: |-
+                  The most whole GPUs on any node, including the nodes of pools that are scaled to zero. A pod that requests this
+                  many takes a whole node, and may be privileged.
+                format: int32
+                maximum: 65536.0
+                minimum: 1.0
+                type: integer
+              otherResources:
+                description: More resource names for GPUs that do not arrive through NVIDIA_VISIBLE_DEVICES.
+                items:
+                  description: |-
+                    A resource for GPUs that do not arrive through NVIDIA_VISIBLE_DEVICES. Its containers keep the value void, and their
+                    pods get the vendor's tolerations and no runtime class.
+                  properties:
+                    name:
+                      description: The resource's name, as a pattern.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    vendor:
+                      description: The maker of the GPUs.
+                      enum:
+                      - NVIDIA
+                      - AMD
+                      - Intel
+                      - Hygon
+                      - Iluvatar
+                      - MetaX
+                      - MooreThreads
+                      - Biren
+                      type: string
+                  required:
+                  - name
+                  - vendor
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                  - message: has an unknown field; the valid ones are name, vendor
+                    rule: "size(dyn(self)) == (has(self.name) ? 1 : 0) + (has(self.vendor) ? 1 : 0)"
+                maxItems: 128
+                type: array
               runtimeClassName:
-                default: nvidia
                 description: The RuntimeClass for NVIDIA pods that name none. It is added only while it exists. Empty adds none.
                 maxLength: 253
                 pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
@@ -230,16 +410,9 @@ spec:
                   programs that crash on an empty one.
                 type: boolean
               taints:
-                default:
-                - key: nvidia.com/gpu
-                  effect: NoSchedule
-                  vendor: NVIDIA
-                - key: amd.com/gpu
-                  effect: NoSchedule
-                  vendor: AMD
                 description: |-
                   The taints that reserve GPU nodes. GPU pods get tolerations for them, and other pods may not
-                  tolerate them. A list given here replaces the default one.
+                  tolerate them. A list given here replaces the inherited one.
                 items:
                   description: A taint that reserves GPU nodes.
                   properties:
@@ -284,8 +457,8 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - message: has an unknown field; the valid ones are taints, runtimeClassName, setCudaVisibleDevices, extraResources, extraDeviceClasses, allowUnrequested, allowDriverLibraries, actions
-              rule: "size(dyn(self)) == (has(self.taints) ? 1 : 0) + (has(self.runtimeClassName) ? 1 : 0) + (has(self.setCudaVisibleDevices) ? 1 : 0) + (has(self.extraResources) ? 1 : 0) + (has(self.extraDeviceClasses) ? 1 : 0) + (has(self.allowUnrequested) ? 1 : 0) + (has(self.allowDriverLibraries) ? 1 : 0) + (has(self.actions) ? 1 : 0)"
+            - message: has an unknown field; the valid ones are taints, runtimeClassName, setCudaVisibleDevices, extraResources, otherResources, extraDeviceClasses, gpusPerNode, allowUnrequested, allowDriverLibraries, exceptions, actions
+              rule: "size(dyn(self)) == (has(self.taints) ? 1 : 0) + (has(self.runtimeClassName) ? 1 : 0) + (has(self.setCudaVisibleDevices) ? 1 : 0) + (has(self.extraResources) ? 1 : 0) + (has(self.otherResources) ? 1 : 0) + (has(self.extraDeviceClasses) ? 1 : 0) + (has(self.gpusPerNode) ? 1 : 0) + (has(self.allowUnrequested) ? 1 : 0) + (has(self.allowDriverLibraries) ? 1 : 0) + (has(self.exceptions) ? 1 : 0) + (has(self.actions) ? 1 : 0)"
           status:
             description: What gpuveil makes of the policy.
             nullable: true
@@ -293,8 +466,8 @@ spec:
               conditions:
                 default: []
                 description: |-
-                  The condition Ready is True while the policy is in force. Its reason is RuntimeClassMissing
-                  if the policy's runtime class does not exist, and so is not added to pods.
+                  The condition Ready is True while the policy is in force. Its reason is RuntimeClassMissing or HandlerMissing
+                  if the policy's runtime class is not added to pods, because it does not exist or no GPU node can run it.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -329,6 +502,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              expiry:
+                description: How many of the policy's permissions have run out, and how many will within a week.
+                type: string
             type: object
         type: object
     served: true
@@ -356,7 +532,7 @@ rules:
 # Only those that a pod under review names.
 - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
-- {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices], verbs: [list, watch]}
 # The Secret probe is an Event, created as a dry run, that only a holder of the verb probe gets an answer to.
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [gpuveil.io], resources: [gpupolicies], verbs: [probe]}
@@ -583,7 +759,7 @@ webhooks:
       values: ["enforce"]
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: "*"}
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: "*"}
@@ -604,7 +780,7 @@ webhooks:
       values: ["enforce"]
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods], scope: "*"}
   matchConditions:
@@ -646,7 +822,7 @@ webhooks:
       values: ["enforce"]
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: "*"}
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: "*"}
@@ -666,7 +842,7 @@ webhooks:
       values: ["enforce"]
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status], scope: "*"}
   matchConditions:
@@ -721,7 +897,7 @@ webhooks:
       values: ["audit"]
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: "*"}
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: "*"}
@@ -741,7 +917,7 @@ webhooks:
       values: ["audit"]
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status], scope: "*"}
   matchConditions:
@@ -796,7 +972,7 @@ webhooks:
       values: ["audit","enforce"]
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
   rules:
   - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets, replicasets], scope: "*"}
   - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs, cronjobs], scope: "*"}
@@ -836,7 +1012,7 @@ spec:
         values: ["audit","enforce"]
       - key: kubernetes.io/metadata.name
         operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings], scope: "*"}
   matchConditions:
@@ -877,7 +1053,7 @@ spec:
         values: ["audit","enforce"]
       - key: kubernetes.io/metadata.name
         operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
     resourceRules:
     - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE], resources: [resourceclaimtemplates], scope: "*"}
     - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [resourceclaims, resourceclaims/status], scope: "*"}
@@ -940,7 +1116,7 @@ spec:
         values: ["audit","enforce"]
       - key: kubernetes.io/metadata.name
         operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps, secrets], scope: "*"}
   matchConditions:
@@ -1097,7 +1273,7 @@ spec:
         values: ["audit"]
       - key: kubernetes.io/metadata.name
         operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
 ---
 # Source: gpuveil/templates/guard-bindings.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -1122,7 +1298,7 @@ spec:
         values: ["enforce"]
       - key: kubernetes.io/metadata.name
         operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
 
 ---
 # Source: gpuveil/templates/guard-claims.yaml
@@ -1148,7 +1324,7 @@ spec:
         values: ["audit"]
       - key: kubernetes.io/metadata.name
         operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
 ---
 # Source: gpuveil/templates/guard-claims.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -1173,7 +1349,7 @@ spec:
         values: ["enforce"]
       - key: kubernetes.io/metadata.name
         operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
 
 ---
 # Source: gpuveil/templates/guard-env-key.yaml
@@ -1199,7 +1375,7 @@ spec:
         values: ["audit"]
       - key: kubernetes.io/metadata.name
         operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
 ---
 # Source: gpuveil/templates/guard-env-key.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -1224,7 +1400,7 @@ spec:
         values: ["enforce"]
       - key: kubernetes.io/metadata.name
         operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
 
 ---
 # Source: gpuveil/templates/guard-namespace-labels.yaml

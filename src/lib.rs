@@ -22,7 +22,7 @@ pub use gpu::{
 };
 pub use k8s::{Pod, quantity};
 pub use manifest::{ManifestFile, decode_manifest, pod_spec_locations, read_manifests, to_yaml};
-pub use policy::{EXCLUDED_NAMESPACES, Policy, crd};
+pub use policy::{DeclaredPolicy, EXCLUDED_NAMESPACES, Policy, crd};
 pub use rules::{Action, CHECK_IDS, CHECKS, Rule, Verdict, carry_over, evaluate};
 pub use tls::{LocalCertificate, tls_from_folder};
 pub use webhook::{Evaluator, Webhook, review_routes, serve_tls, server_runtime};

@@ -32,6 +32,7 @@ fn verify(case: &Case, result: &Value, status: i32) {
     };
     assert_eq!(rules("Deny"), case.deny.iter().map(String::as_str).collect(), "{name}");
     assert_eq!(rules("Warn"), case.warn.iter().map(String::as_str).collect(), "{name}");
+    assert_eq!(rules("Excused"), case.excused.iter().map(String::as_str).collect(), "{name}");
     assert_eq!(
         (status, &result["allowed"]),
         if case.deny.is_empty() { (0, &json!(true)) } else { (1, &json!(false)) },
@@ -88,4 +89,40 @@ fn every_case_comes_out_as_written() {
         }
     }
     assert_matches_file(&messages, "tests/cases/messages.txt");
+}
+
+#[test]
+fn the_exceptions_that_check_prints_lift_their_denials() {
+    let mut lifted = 0;
+    for case in cases().into_iter().filter(|case| !case.deny.is_empty() && case.policy.is_null()) {
+        let input: Vec<_> = case.facts.iter().chain([&case.object()]).map(Value::to_string).collect();
+        let text = check(&["-"], input.join("\n---\n")).stdout;
+        let entries: Vec<_> = text.lines().filter(|line| line.starts_with("  - {checks:")).collect();
+        let case = Case { policy: common::yaml(&format!("exceptions:\n{}", entries.join("\n"))), ..case };
+        for finding in items(&judge(&case, &case.object()).1["findings"]) {
+            let is_left = ["invalid-request", "unbacked-request"].iter().any(|id| finding["rule"] == *id);
+            assert!(finding["action"] != "Deny" || is_left, "{}: {finding}", case.name);
+            lifted += usize::from(finding["action"] == "Excused");
+        }
+    }
+    assert!(lifted > 20, "{lifted}");
+}
+
+/// Each recipe is a policy and a workload. The policy is needed, and leaves no denial or warning.
+#[test]
+fn every_recipe_works_as_printed() {
+    let docs = fs::read_to_string("docs/recipes.md").unwrap();
+    for section in docs.split("\n## ").skip(1) {
+        let recipe = section.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, recipe).unwrap();
+        let problems = |flags: &[&str]| {
+            let report = check(&[flags, &["-o", "json", "-"]].concat(), recipe).json();
+            assert_eq!((items(&report["results"]).len(), &report["errors"]), (1, &json!([])), "{recipe}");
+            let findings = items(&report["results"][0]["findings"]).iter();
+            findings.filter(|finding| finding["action"] == "Deny" || finding["action"] == "Warn").count()
+        };
+        assert_ne!(problems(&[]), 0, "{recipe}");
+        assert_eq!(problems(&["--policy", file.path().to_str().unwrap()]), 0, "{recipe}");
+    }
 }

@@ -1,8 +1,8 @@
 //! Any file is read or refused. Each pod spec that is found can be judged, and its patch applies.
 #![no_main]
 
-use gpuveil::{Facts, Operation, Input, Scope};
 use gpuveil::Policy;
+use gpuveil::{Facts, Input, Operation, Scope};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(file) = gpuveil::decode_manifest("fuzz.yaml", bytes) else { return };
@@ -13,7 +13,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let mut changed = object.value.clone();
         for site in sites {
             let Ok(pod) = site.pod(object.value) else { continue };
-            let input = Input { pod: &pod, operation: Operation::Create(site.creator), scope: Scope::Everything };
+            let input = Input {
+                pod: &pod,
+                namespace: "",
+                operation: Operation::Create(site.creator),
+                scope: Scope::Everything,
+            };
             let verdict = gpuveil::evaluate(&input, &policy, Facts::NONE);
             for finding in &verdict.findings {
                 assert!(!finding.message.contains(char::is_control));

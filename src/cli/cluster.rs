@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -96,7 +95,7 @@ impl ClusterArguments {
         default_scope: DefaultScope,
         input: impl AsyncFnOnce(&Options) -> Result<T, diagnose::DiagnoseError>,
     ) -> anyhow::Result<T> {
-        let policy = self.policy.as_deref().map(manifest::read_policy).transpose()?.map(Arc::new);
+        let policy = self.policy.as_deref().map(manifest::read_policy).transpose()?;
         // The bar draws only on a terminal, and only once a list has a second page.
         let style = ProgressStyle::with_template("Reading {msg} [{bar:30}] {human_pos} of {human_len}")?;
         let bar = ProgressBar::no_length().with_style(style.progress_chars("=> "));

@@ -1,12 +1,12 @@
 //! The command `gpuveil explain`.
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
 
 use super::cluster::{ClusterArguments, DefaultScope, exit_status};
-use super::output::{GREEN, action_label};
+use super::output::{GREEN, TO_EXCUSE, action_label, exception_entry};
 use super::scan;
 use super::screen::{Caption, Screen};
 use crate::diagnose::{
@@ -15,7 +15,7 @@ use crate::diagnose::{
 };
 use crate::gpu::ContainerRole;
 use crate::rules::Finding;
-use crate::text::{counted, listed};
+use crate::text::{counted, listed, printable};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -171,7 +171,11 @@ fn container(screen: &mut Screen, visibility: &ContainerVisibility, has_ended: b
 
 fn finding(screen: &mut Screen, finding: &Finding) -> io::Result<()> {
     let (text, style) = action_label(finding.action);
-    screen.labelled(Caption { indent: 2, width: 9, text, style }, &finding.message)
+    screen.labelled(Caption { indent: 2, width: 9, text, style }, &finding.message)?;
+    let Some(exception) = &finding.exception else { return Ok(()) };
+    screen.say(11, TO_EXCUSE)?;
+    // The entry is not wrapped, so that it can be copied.
+    writeln!(screen.out, "{:11}{}", "", printable(&exception_entry(exception)))
 }
 
 fn placement(screen: &mut Screen, placement: &Placement) -> io::Result<()> {

@@ -8,6 +8,7 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
 
+use crate::policy::Exception;
 use crate::rules::Action;
 use crate::text::printable;
 
@@ -45,8 +46,19 @@ pub fn action_label(action: Action) -> (&'static str, Style) {
         Action::Change => ("change", GREEN),
         Action::Warn => ("warning", YELLOW.bold()),
         Action::Deny => ("denied", RED.bold()),
+        Action::Excused => ("excused", CYAN),
     }
 }
+
+/// An exception as one item of a YAML list, on one line.
+pub fn exception_entry(exception: &Exception) -> String {
+    let fields = serde_json::json!(exception);
+    let fields = fields.as_object().into_iter().flatten().map(|(field, value)| format!("{field}: {value}"));
+    format!("- {{{}}}", fields.collect::<Vec<_>>().join(", "))
+}
+
+/// The words before `exception_entry`.
+pub const TO_EXCUSE: &str = "To allow it, a cluster admin adds this to the policy's exceptions:";
 
 /// Prints a value as JSON.
 pub fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {

@@ -18,6 +18,12 @@ pub struct PolicyArgument {
 impl PolicyArgument {
     /// Reads the policy that the flag names, or returns the built-in one.
     pub fn load(&self) -> Result<Policy, manifest::FileDiagnostic> {
-        self.policy.as_deref().map_or_else(|| Ok(Policy::default()), manifest::read_policy)
+        Ok(self
+            .policy
+            .as_deref()
+            .map(manifest::read_policy)
+            .transpose()?
+            .map(|declared| declared.policy)
+            .unwrap_or_default())
     }
 }

@@ -113,6 +113,7 @@ fn set_apart(screen: &mut Screen, workloads: &[ExposedWorkload]) -> io::Result<(
         let reason = match exposed.reason {
             Some(Exclusion::GpuStack) => "GPU stack",
             Some(Exclusion::Allowed) => "allowed by policy",
+            Some(Exclusion::Excused) => "policy exception",
             Some(Exclusion::System) | None => "system",
         };
         let routes: BTreeSet<_> = exposed.leaks.iter().map(|found| found.leak.route).collect();

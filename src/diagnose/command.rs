@@ -1,9 +1,7 @@
 //! What every command is given, and how it can fail.
 
-use std::sync::Arc;
-
 use super::client::{ClusterReader, ReadError};
-use crate::policy::Policy;
+use crate::policy::DeclaredPolicy;
 
 /// The cluster, the namespace and the policy that a command is to use.
 pub struct Options {
@@ -11,7 +9,7 @@ pub struct Options {
     /// The namespace to look at. `None` is all namespaces.
     pub namespace: Option<String>,
     /// A policy that stands in for that of every namespace.
-    pub policy: Option<Arc<Policy>>,
+    pub policy: Option<DeclaredPolicy>,
 }
 
 /// Why a command has no report.

@@ -68,7 +68,7 @@ impl<'a> PodFit<'a> {
         let pod = ClassifiedPod::new(input, policy, facts);
         // No node advertises these resources, because another scheduler, or DRA, makes sense of them.
         let is_translated = |name: &str| {
-            name.starts_with(catalog::DEVICE_CLASS_PREFIX)
+            (name.starts_with(catalog::DEVICE_CLASS_PREFIX) && !facts.nodes.shapes().any(|(node, _)| node.offers(name)))
                 || (!pod.spec.has_default_scheduler()
                     && catalog::resource_kind(name, policy) == Some(ResourceKind::Companion))
         };
@@ -80,6 +80,11 @@ impl<'a> PodFit<'a> {
         let needs_unnamed_gpu = !needs.iter().any(|(name, _)| catalog::is_gpu_resource(name, policy))
             && pod.non_exempt_containers().any(|container| container.has_gpu() && container.holding != Holding::Nvidia);
         Self { pod, needs, needs_unnamed_gpu }
+    }
+
+    /// The pod's namespace.
+    pub fn namespace(&self) -> &'a str {
+        self.pod.input.namespace
     }
 
     /// Whether the pod needs a GPU.

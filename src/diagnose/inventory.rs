@@ -28,12 +28,16 @@ pub fn nvidia_card_label(node: &Node) -> Option<&'static str> {
 
 /// Whether the node has an NVIDIA card that no pod can get, and that is not kept for virtual machines or switched off.
 pub fn has_idle_card(node: &Node, policy: &Policy) -> bool {
-    // KubeVirt's resources are named after the model, in capitals.
     let is_for_virtual_machines =
         node.label("nvidia.com/gpu.workload.config").is_some_and(|kind| kind.starts_with("vm-"))
-            || unknown_resources(node, policy).any(|name| name.contains(char::is_uppercase));
+            || unknown_resources(node, policy).any(is_for_virtual_machines);
     nvidia_card_label(node).is_some()
         && !node.offered_vendors(policy).any(|vendor| vendor == Vendor::Nvidia)
         && !is_for_virtual_machines
         && node.label("nvidia.com/gpu.deploy.operands") != Some("false")
+}
+
+/// Whether an unknown resource under `nvidia.com` is one of KubeVirt's, which are named after the model, in capitals.
+pub fn is_for_virtual_machines(resource: &str) -> bool {
+    resource.contains(char::is_uppercase)
 }

@@ -10,7 +10,7 @@ use super::snapshot::ClusterSnapshot;
 use super::visibility::{ContainerVisibility, PodLocation, container_visibility, variable_sources};
 use crate::gpu::{Answer, Answers, Input, Lookup, LookupKind};
 use crate::k8s::Pod;
-use crate::rules::{Verdict, lookups};
+use crate::rules::{Finding, Verdict, lookups, suggest_exceptions};
 
 const AT_ONCE: usize = 16;
 
@@ -29,7 +29,6 @@ static NOTHING: NamespaceReferences = NamespaceReferences { asked: BTreeSet::new
 /// A pod or a template whose references are to be read. It has a location if what its containers see is wanted too.
 #[derive(Clone, Copy)]
 pub struct PodQuery<'a> {
-    pub namespace: &'a str,
     pub input: Input<'a>,
     pub location: Option<PodLocation<'a>>,
 }
@@ -37,11 +36,11 @@ pub struct PodQuery<'a> {
 impl<'a> PodQuery<'a> {
     /// The query for a stored pod.
     pub fn stored(pod: &'a Pod<'a>, location: Option<PodLocation<'a>>) -> Self {
-        Self { namespace: &pod.metadata.namespace, input: Input::running(pod), location }
+        Self { input: Input::running(pod), location }
     }
 
     fn wants(&self, snapshot: &ClusterSnapshot) -> impl Iterator<Item = Lookup> + use<> {
-        let policy = &snapshot.namespace_info(self.namespace).policy;
+        let policy = &snapshot.namespace_info(self.input.namespace).policy;
         let for_verdict = lookups(&self.input, policy, snapshot.facts(&NOTHING.answers)).into_iter();
         let for_sights = self.location.map(|location| variable_sources(self.input.pod, location, policy));
         let for_verdict = for_verdict.filter(|wanted| !matches!(wanted.kind, LookupKind::Node | LookupKind::ApiGroup));
@@ -61,8 +60,8 @@ impl References {
         let mut new = Vec::new();
         for query in queries {
             for wanted in query.wants(snapshot) {
-                if self.0.entry(query.namespace.to_owned()).or_default().asked.insert(wanted.clone()) {
-                    new.push((query.namespace, wanted));
+                if self.0.entry(query.input.namespace.to_owned()).or_default().asked.insert(wanted.clone()) {
+                    new.push((query.input.namespace, wanted));
                 }
             }
         }
@@ -89,7 +88,7 @@ impl References {
     }
 
     fn of(&self, query: &PodQuery) -> &NamespaceReferences {
-        self.0.get(query.namespace).unwrap_or(&NOTHING)
+        self.0.get(query.input.namespace).unwrap_or(&NOTHING)
     }
 
     /// The answers that were read in a pod's namespace.
@@ -99,12 +98,19 @@ impl References {
 
     /// What `enforce` would answer to a pod.
     pub fn verdict(&self, snapshot: &ClusterSnapshot, query: &PodQuery) -> Verdict {
-        snapshot.verdict(&query.input, snapshot.namespace_info(query.namespace), self.answers(query))
+        snapshot.verdict(&query.input, snapshot.namespace_info(query.input.namespace), self.answers(query))
+    }
+
+    /// What `enforce` would say about a pod, with the exception that would lift each denial.
+    pub fn findings(&self, snapshot: &ClusterSnapshot, query: &PodQuery) -> Vec<Finding> {
+        let mut verdict = self.verdict(snapshot, query);
+        suggest_exceptions(&query.input, &mut verdict);
+        verdict.findings
     }
 
     /// What each of a pod's containers holds and sees.
     pub fn container_visibility(&self, snapshot: &ClusterSnapshot, query: &PodQuery) -> Vec<ContainerVisibility> {
-        let policy = &snapshot.namespace_info(query.namespace).policy;
+        let policy = &snapshot.namespace_info(query.input.namespace).policy;
         let container_visibility =
             |location| container_visibility(query.input.pod, location, policy, snapshot.facts(self.answers(query)));
         query.location.map(container_visibility).unwrap_or_default()

@@ -8,16 +8,17 @@ use k8s_openapi::api::node::v1::RuntimeClass;
 use kube::ResourceExt;
 use serde::Deserialize;
 use serde_json::Value;
+use time::OffsetDateTime;
 
 use super::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
 use super::command::{DiagnoseError, Options};
 use super::registration::{EffectiveMode, NamespaceLabels, Registration};
 use super::report::Gaps;
 use crate::gpu::{Answers, Facts, Input, Node, NodeIndex, RuntimeClasses, class_vendor};
-use crate::k8s::ResourceSliceSpec;
+use crate::k8s::{DeviceClassSpec, ResourceSliceSpec};
 use crate::policy::{
-    DEFAULT_POLICY, DecodedPolicy, EXCLUDED_NAMESPACES, GpuPolicy, NamespaceAssignment, Policy, PolicyUnavailable,
-    resolve_policy,
+    DEFAULT_POLICY, DeclaredPolicy, EXCLUDED_NAMESPACES, GpuPolicy, NamespaceAssignment, Policy, PolicySet,
+    PolicyUnavailable,
 };
 use crate::rules::{CHECK_IDS, Verdict, evaluate, policy_unavailable};
 use crate::text::Quoted;
@@ -29,11 +30,13 @@ pub struct ClusterSnapshot {
     pub dra_pools: Option<BTreeMap<(String, String), String>>,
     pub runtime_classes: Option<RuntimeClasses>,
     pub registration: Option<Registration>,
-    pub policies: Option<BTreeMap<String, DecodedPolicy>>,
+    pub policies: Option<PolicySet>,
     pub namespaces: Option<BTreeMap<String, NamespaceInfo>>,
     /// What applies to a namespace that names no policy.
     pub default: NamespaceInfo,
-    pub is_policy_given: bool,
+    /// The policy from `--policy`, which stands in for that of every namespace.
+    pub given_policy: Option<DeclaredPolicy>,
+    pub now: OffsetDateTime,
 }
 
 /// A namespace, and what its pods are held to.
@@ -75,8 +78,18 @@ impl ClusterSnapshot {
             reader.all::<GpuPolicy>(&policies),
             Registration::read(reader)
         );
-        let decode =
-            |object: GpuPolicy| (object.name_any(), Policy::from_stored(object.spec, &CHECK_IDS).map(Arc::new));
+        let policies = policies.unless_forbidden()?.map(|all| {
+            let mut set = PolicySet::default();
+            for object in all {
+                let name = object.name_any();
+                set.insert(&name, DeclaredPolicy::from_stored(&name, object.spec, &CHECK_IDS));
+            }
+            set
+        });
+        // A given policy inherits from the cluster's `default`, as it would if it were applied.
+        let given =
+            options.policy.clone().map(|given| policies.as_ref().unwrap_or(&PolicySet::default()).resolve(&Ok(given)));
+        let given = given.unwrap_or_else(|| Ok(Arc::default()));
         let mut this = Self {
             nodes: nodes.unless_forbidden()?,
             dra_pools: None,
@@ -84,16 +97,17 @@ impl ClusterSnapshot {
                 .unless_forbidden()?
                 .map(|all| all.into_iter().map(|class| (class.name_any(), class.into())).collect()),
             registration: registration.unless_forbidden()?,
-            policies: policies.unless_forbidden()?.map(|all| all.into_iter().map(decode).collect()),
+            policies,
             namespaces: None,
             default: NamespaceInfo {
                 labels: NamespaceLabels::new(),
                 mode: EffectiveMode::Unknown,
                 policy_name: if options.policy.is_some() { "--policy" } else { DEFAULT_POLICY }.into(),
-                policy: options.policy.clone().unwrap_or_default(),
-                policy_unavailable: None,
+                policy: given.clone().unwrap_or_default(),
+                policy_unavailable: given.err(),
             },
-            is_policy_given: options.policy.is_some(),
+            given_policy: options.policy.clone(),
+            now: OffsetDateTime::now_utc(),
         };
         let assigned = |(name, labels)| (name, this.assign(Some(labels)));
         this.namespaces = namespaces.map(|all| all.into_iter().map(assigned).collect());
@@ -110,11 +124,10 @@ impl ClusterSnapshot {
             _ => assignment.mode.map_or(EffectiveMode::Unknown, EffectiveMode::from),
         };
         let mut namespace_info = NamespaceInfo { labels: labels.unwrap_or_default(), mode, ..self.default.clone() };
-        if !self.is_policy_given {
+        if self.given_policy.is_none() {
             namespace_info.policy_name = assignment.policy_name().into();
             if let Some(policies) = &self.policies {
-                let name = assignment.policy_name();
-                match resolve_policy(name, policies.get(name), &self.default.policy) {
+                match policies.get(assignment.policy_name()) {
                     Ok(policy) => namespace_info.policy = policy,
                     Err(cause) => namespace_info.policy_unavailable = Some(cause),
                 }
@@ -140,6 +153,16 @@ impl ClusterSnapshot {
             }
         };
         reader.each(&Collection::dra("resourceslices"), add).await?;
+        let add_class = |class: Value| {
+            let spec = DeviceClassSpec::deserialize(&class["spec"]).unwrap_or_default();
+            nodes.set_device_class(
+                class["metadata"]["name"].as_str().unwrap_or_default(),
+                spec.extended_resource_name.as_deref(),
+            );
+        };
+        if !pools.is_empty() {
+            reader.each(&Collection::dra("deviceclasses"), add_class).await?;
+        }
         Ok(pools)
     }
 
@@ -154,7 +177,7 @@ impl ClusterSnapshot {
                 "You may not read webhook configurations, so modes are taken from the namespaces' labels.",
             );
         }
-        if self.policies.is_none() && !self.is_policy_given {
+        if self.policies.is_none() && self.given_policy.is_none() {
             gaps.note_imprecision(
                 "You may not list GpuPolicies, so the built-in policy was used. Give another with --policy.",
             );
@@ -166,7 +189,7 @@ impl ClusterSnapshot {
         }
         if self.dra_pools.is_none() {
             gaps.note_imprecision(
-                "You may not list ResourceSlices, so GPUs that nodes offer through DRA are not counted.",
+                "You may not list ResourceSlices or DeviceClasses, so GPUs that nodes offer through DRA are not all counted.",
             );
         }
         gaps
@@ -205,7 +228,7 @@ impl ClusterSnapshot {
     /// The snapshot and some answers, as the rules take them.
     pub fn facts<'a>(&'a self, answers: &'a Answers) -> Facts<'a> {
         let nodes = self.nodes.as_ref().unwrap_or(Facts::NONE.nodes);
-        Facts { nodes, runtime_classes: self.runtime_classes.as_ref(), answers }
+        Facts { nodes, runtime_classes: self.runtime_classes.as_ref(), answers, now: self.now }
     }
 
     /// What `enforce` would answer in this namespace.

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Pod;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::client::{ClusterReader, Collection, Page, ReadError};
 use super::report::Gaps;
 use super::scheduling::{Amounts, Scheduling};
+use super::snapshot::ClusterSnapshot;
 use crate::gpu::is_gpu_resource;
 use crate::policy::Policy;
 
@@ -79,4 +81,23 @@ impl Usage {
     pub fn of(&self, node: &str) -> &NodeUsage {
         self.0.get(node).unwrap_or(&IDLE)
     }
+}
+
+/// Counts the devices that claims hold, by node and driver.
+pub async fn claimed_devices<'a>(
+    reader: &ClusterReader,
+    snapshot: &'a ClusterSnapshot,
+) -> Result<BTreeMap<&'a str, Amounts>, ReadError> {
+    let mut claimed: BTreeMap<_, Amounts> = BTreeMap::new();
+    let Some(pools) = snapshot.dra_pools.as_ref().filter(|pools| !pools.is_empty()) else { return Ok(claimed) };
+    let count = |claim: Value| {
+        for device in claim["status"]["allocation"]["devices"]["results"].as_array().into_iter().flatten() {
+            let [driver, pool] = ["driver", "pool"].map(|field| device[field].as_str().unwrap_or_default().to_owned());
+            if let Some(node) = pools.get(&(driver.clone(), pool)).filter(|_| device["adminAccess"] != true) {
+                *claimed.entry(node.as_str()).or_default().entry(driver).or_default() += 1;
+            }
+        }
+    };
+    reader.each(&Collection::dra("resourceclaims"), count).await?;
+    Ok(claimed)
 }

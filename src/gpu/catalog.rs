@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use wildmatch::WildMatch;
 
-use crate::policy::{Policy, Vendor};
+use crate::policy::{Glob, Policy, Vendor};
 
 /// What an extended resource means for GPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub enum ResourceKind {
     /// A name under `nvidia.com` that is not in the table. It may be a renamed GPU, a virtual machine's GPU or a
     /// network card.
     Unknown,
+    /// A name outside `nvidia.com` that is not in the table, and has a word such as `gpu` in it.
+    NamedLikeGpu,
 }
 
 impl ResourceKind {
@@ -30,7 +32,7 @@ impl ResourceKind {
         match self {
             Self::Nvidia | Self::Koordinator => Some(Vendor::Nvidia),
             Self::Other(vendor) => vendor,
-            Self::Companion | Self::NoGpu | Self::Unknown => None,
+            Self::Companion | Self::NoGpu | Self::Unknown | Self::NamedLikeGpu => None,
         }
     }
 }
@@ -45,6 +47,7 @@ const RESOURCES: &[(ResourceKind, &[&str])] = &[
     (ResourceKind::Koordinator, &["kubernetes.io/gpu", "kubernetes.io/gpu-core"]),
     (ResourceKind::Koordinator, &["kubernetes.io/gpu-memory", "kubernetes.io/gpu-memory-ratio"]),
     (ResourceKind::Nvidia, &["aliyun.com/gpu-mem", "tencent.com/vcuda-core"]),
+    (ResourceKind::Nvidia, &["k8s.amazonaws.com/vgpu", "nvshare.com/gpu"]),
     // Nodes advertise these two, but asking for one sets no variable.
     (ResourceKind::Companion, &["aliyun.com/gpu-count", "tencent.com/vcuda-memory"]),
     (ResourceKind::Companion, &["nvidia.com/gpumem*", "nvidia.com/gpucores", "amd.com/gpumem*", "amd.com/gpucores"]),
@@ -52,14 +55,15 @@ const RESOURCES: &[(ResourceKind, &[&str])] = &[
     (ResourceKind::Other(Some(Vendor::Nvidia)), &[KATA_GPU]),
     (ResourceKind::Other(Some(Vendor::Amd)), &["amd.com/gpu", "amd.com/*_nps*"]),
     (ResourceKind::Other(Some(Vendor::Intel)), &["gpu.intel.com/*"]),
-    (ResourceKind::Other(Some(Vendor::Hygon)), &["hygon.com/dcunum"]),
-    (ResourceKind::Other(Some(Vendor::Iluvatar)), &["iluvatar.ai/*-vgpu"]),
+    (ResourceKind::Other(Some(Vendor::Hygon)), &["hygon.com/dcunum", "hygon.com/dcu", "hygon.com/hcunum"]),
+    (ResourceKind::Other(Some(Vendor::Iluvatar)), &["iluvatar.ai/*-vgpu", "iluvatar.com/gpu"]),
     (ResourceKind::Other(Some(Vendor::MetaX)), &["metax-tech.com/gpu", "metax-tech.com/sgpu"]),
-    (ResourceKind::Other(Some(Vendor::MooreThreads)), &["mthreads.com/vgpu"]),
+    (ResourceKind::Other(Some(Vendor::MooreThreads)), &["mthreads.com/vgpu", "mthreads.com/gpu"]),
     (ResourceKind::Other(Some(Vendor::Biren)), &["birentech.com/gpu"]),
     (ResourceKind::NoGpu, &["nvidia.com/hostdev", "nvidia.com/mlnxnics", "nvidia.com/sriovlegacy"]),
     (ResourceKind::NoGpu, &["nvidia.com/nvswitch", "nvidia.com/priority"]),
     (ResourceKind::Unknown, &["nvidia.com/*"]),
+    (ResourceKind::NamedLikeGpu, &["*gpu*", "*GPU*", "*mig-*", "*rocm*", "*cuda*"]),
 ];
 
 const DEVICE_CLASSES: &[(Vendor, &[&str])] = &[
@@ -76,6 +80,9 @@ pub const DEVICE_CLASS_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
 
 /// The resource for a GPU that is passed through to a Kata virtual machine.
 pub const KATA_GPU: &str = "nvidia.com/pgpu";
+
+/// The resources that count whole GPUs.
+pub const WHOLE_GPUS: [&str; 2] = ["nvidia.com/gpu", "amd.com/gpu"];
 
 static PATTERNS: LazyLock<Vec<(WildMatch, ResourceKind)>> = LazyLock::new(|| {
     RESOURCES
@@ -100,12 +107,15 @@ pub fn resource_kind(name: &str, policy: &Policy) -> Option<ResourceKind> {
     };
     // A wide pattern such as `nvidia.com/*` must not make a GPU of a network card: its container
     // would keep the image's NVIDIA_VISIBLE_DEVICES=all. Only the exact name overrules the table.
-    let is_extra = policy.extra_resources.iter().any(|glob| match listed {
-        None | Some(ResourceKind::Unknown) => glob.matches(name),
+    let applies = |glob: &Glob| match listed {
+        None | Some(ResourceKind::Unknown | ResourceKind::NamedLikeGpu) => glob.matches(name),
         Some(ResourceKind::Companion) => false,
         Some(_) => glob.as_str() == name,
-    });
-    if is_extra { Some(ResourceKind::Nvidia) } else { listed }
+    };
+    // A name in both of the policy's lists keeps `void`.
+    let other = policy.other_resources.iter().find(|other| applies(&other.name));
+    let other = other.map(|other| ResourceKind::Other(Some(other.vendor)));
+    other.or_else(|| policy.extra_resources.iter().any(applies).then_some(ResourceKind::Nvidia)).or(listed)
 }
 
 /// Whether a request for this resource gives a GPU of any vendor.

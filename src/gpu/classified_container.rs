@@ -7,9 +7,10 @@ use strum::IntoStaticStr;
 
 use super::catalog::ResourceKind;
 use super::facts::Facts;
+use super::input::Input;
 use super::{catalog, fraction};
 use crate::k8s::{Container, CountError, Metadata, PodSpec, quantity};
-use crate::policy::{ContainerMatcher, Policy, Vendor};
+use crate::policy::{ContainerMatcher, ExpiryState, Policy, Vendor};
 
 /// The kind of GPU that a container will hold. The first variant that fits applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,7 +141,7 @@ pub fn names_koordinator(spec: &PodSpec) -> bool {
 /// Classifies the containers of one pod. It holds what is the same for all of them, so that this is worked out once.
 pub struct Classifier<'a> {
     policy: &'a Policy,
-    /// The entries of `allowUnrequested` and of `allowDriverLibraries` that match the pod's labels.
+    /// The entries of `allowUnrequested` and of `allowDriverLibraries` that are in force and match the pod.
     unrequested: Vec<&'a ContainerMatcher>,
     driver_libraries: Vec<&'a ContainerMatcher>,
     fraction_targets: HashMap<&'a str, &'a str>,
@@ -155,13 +156,16 @@ pub struct Classifier<'a> {
 
 impl<'a> Classifier<'a> {
     /// Prepares to classify the containers of this pod.
-    pub fn new(metadata: &'a Metadata, spec: &'a PodSpec, is_pinned: bool, policy: &'a Policy, facts: Facts) -> Self {
+    pub fn new(input: &Input<'a>, policy: &'a Policy, facts: Facts) -> Self {
+        let (metadata, spec): (&Metadata, &PodSpec) = (&input.stored_pod().metadata, &input.stored_pod().spec);
+        let is_pinned = input.is_creation() && !spec.node_name.is_empty();
         let claim_vendors = spec.resource_claims.iter().filter_map(|reference| {
             let classes = facts.claim(reference)?.device_classes.iter();
             Some((&*reference.name, classes.map(|class| catalog::class_vendor(class, policy)).collect()))
         });
         let matching = |entries: &'a [ContainerMatcher]| {
-            entries.iter().filter(|entry| entry.matches_labels(&metadata.labels)).collect()
+            let in_force = entries.iter().filter(|entry| entry.state(facts.now) != ExpiryState::RunOut);
+            in_force.filter(|entry| entry.matches_pod(input.namespace, &metadata.labels)).collect()
         };
         let containers = spec.init_containers.iter().chain(spec.containers.iter());
         let oversized = containers.flat_map(|container| container.resources.quantities()).filter(|(name, amount)| {

@@ -1,15 +1,16 @@
 //! A pod as rules see it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
+use super::catalog::ResourceKind;
 use super::classified_container::{ClassifiedContainer, Classifier, ContainerRole, Holding};
 use super::facts::Facts;
 use super::host_paths::HostPaths;
 use super::input::{Creator, Input, Operation, Scope};
 use super::node::Node;
 use super::runtime_class::RuntimeClass;
-use crate::k8s::{Metadata, Pod, PodSpec, Taint, Toleration};
-use crate::policy::{Policy, Vendor};
+use crate::k8s::{Metadata, Pod, PodSpec, Taint, Toleration, peak_requests};
+use crate::policy::{Policy, PolicyTaint, Vendor};
 
 /// A pod with its containers classified. Each mutation updates it, so that later rules see the pod as it will be
 /// stored.
@@ -33,8 +34,7 @@ impl<'a> ClassifiedPod<'a> {
     pub fn new(input: &Input<'a>, policy: &'a Policy, facts: Facts<'a>) -> Self {
         let stored = input.stored_pod();
         let (metadata, spec): (&Metadata, &PodSpec) = (&stored.metadata, &stored.spec);
-        let is_pinned = input.is_creation() && !spec.node_name.is_empty();
-        let classifier = Classifier::new(metadata, spec, is_pinned, policy, facts);
+        let classifier = Classifier::new(input, policy, facts);
 
         let init = spec
             .init_containers
@@ -64,7 +64,7 @@ impl<'a> ClassifiedPod<'a> {
     /// The pod as it was stored before an update, classified in the same way. `None` is an input that is no update.
     pub fn before_update(&self) -> Option<Self> {
         let old = self.old_pod()?;
-        let input = Input { pod: old, operation: Operation::Update { old }, scope: Scope::Checks };
+        let input = Input { pod: old, operation: Operation::Update { old }, scope: Scope::Checks, ..self.input };
         Some(Self::new(&input, self.policy, self.facts))
     }
 
@@ -100,9 +100,31 @@ impl<'a> ClassifiedPod<'a> {
         self.containers.iter().filter(|container| container.role == ContainerRole::Ordinary)
     }
 
+    /// Whether a container without a known GPU asks for what may be another vendor's: a resource with such a name, or
+    /// a mount of AMD's compute device.
+    pub fn may_use_unknown_gpu(&self, container: &ClassifiedContainer) -> bool {
+        container.requested(ResourceKind::NamedLikeGpu).next().is_some() || self.amd_device_mount(container).is_some()
+    }
+
+    /// The index in `volumeMounts` at which a container mounts AMD's compute device from its node.
+    pub fn amd_device_mount(&self, container: &ClassifiedContainer) -> Option<usize> {
+        self.host_paths.mounted_by(container.spec).find(|(_, path)| path == "/dev/kfd").map(|(index, _)| index)
+    }
+
+    /// The most of each GPU resource that the pod holds at one time.
+    pub fn peak_gpu_requests(&self) -> BTreeMap<&'a str, u64> {
+        peak_requests(self.containers.iter().map(|one| (one.role == ContainerRole::Init, one.requested_gpus())))
+    }
+
     /// Whether some container has a GPU.
     pub fn is_gpu_pod(&self) -> bool {
         self.is_gpu_pod
+    }
+
+    /// Whether one of the policy's taints reserves nodes for the GPUs that this pod holds.
+    pub fn needs_toleration_for(&self, taint: &PolicyTaint) -> bool {
+        let holds = |vendor| self.containers.iter().any(|container| container.vendors.contains(&vendor));
+        self.is_gpu_pod && taint.vendor.is_none_or(holds)
     }
 
     /// Whether the DaemonSet controller creates the pod.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use strum::IntoStaticStr;
+use time::{OffsetDateTime, PrimitiveDateTime};
 
 use super::claim::Claim;
 use super::keys::{ObjectKeys, RequestedDevices};
@@ -22,11 +23,18 @@ pub struct Facts<'a> {
     /// The cluster's RuntimeClasses. If they are not known, every class is taken to exist.
     pub runtime_classes: Option<&'a RuntimeClasses>,
     pub answers: &'a Answers,
+    /// The time, which decides whether a permission has run out.
+    pub now: OffsetDateTime,
 }
 
 impl Facts<'static> {
-    /// The facts of a server that runs without a cluster.
-    pub const NONE: Self = Self { nodes: &NodeIndex::new(), runtime_classes: None, answers: &Answers::new() };
+    /// No facts at all. The time is the latest there is, so every permission that has an end has run out.
+    pub const NONE: Self = Self {
+        nodes: &NodeIndex::new(),
+        runtime_classes: None,
+        answers: &Answers::new(),
+        now: PrimitiveDateTime::MAX.assume_utc(),
+    };
 }
 
 impl<'a> Facts<'a> {

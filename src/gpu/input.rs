@@ -6,6 +6,8 @@ use crate::k8s::{Pod, WorkloadKind};
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub pod: &'a Pod<'a>,
+    /// The pod's namespace. It is empty for a manifest that names none.
+    pub namespace: &'a str,
     pub operation: Operation<'a>,
     pub scope: Scope,
 }
@@ -80,12 +82,17 @@ impl Creator {
 impl<'a> Input<'a> {
     /// The input for a pod that is stored already.
     pub fn running(pod: &'a Pod<'a>) -> Self {
-        Self { pod, operation: Operation::Running(Creator::of_stored(pod)), scope: Scope::Everything }
+        Self {
+            pod,
+            namespace: &pod.metadata.namespace,
+            operation: Operation::Running(Creator::of_stored(pod)),
+            scope: Scope::Everything,
+        }
     }
 
     /// The input for a pod or a pod template in a manifest.
-    pub fn template(pod: &'a Pod<'a>, kind: WorkloadKind) -> Self {
-        Self { pod, operation: Operation::Create(Creator::of_template(kind)), scope: Scope::Everything }
+    pub fn template(pod: &'a Pod<'a>, namespace: &'a str, kind: WorkloadKind) -> Self {
+        Self { pod, namespace, operation: Operation::Create(Creator::of_template(kind)), scope: Scope::Everything }
     }
 
     /// The pod from which everything but the ephemeral containers is read.

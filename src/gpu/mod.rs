@@ -18,11 +18,12 @@ pub mod placement;
 mod runtime_class;
 pub mod selection;
 pub mod variables;
+pub mod whole_node;
 
 pub use annotations::{CDI_DEVICES, FRACTION_ASSIGNMENT, KOORDINATOR_ASSIGNMENT, Recipients, guarded_annotations};
 pub use catalog::{
-    ALL_GPU_DEVICE_CLASSES, DEVICE_CLASS_PREFIX, KATA_GPU, ResourceKind, class_vendor, is_extended, is_gpu_resource,
-    resource_kind,
+    ALL_GPU_DEVICE_CLASSES, DEVICE_CLASS_PREFIX, KATA_GPU, ResourceKind, WHOLE_GPUS, class_vendor, is_extended,
+    is_gpu_resource, resource_kind,
 };
 pub use claim::Claim;
 pub use classified_container::{ClassifiedContainer, ContainerRole, Holding, RequestError, names_koordinator};

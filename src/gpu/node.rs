@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1 as api;
 use super::catalog;
 use super::passing_taints::{is_passing_taint, without_timestamp};
 use crate::k8s::{Taint, quantity};
-use crate::policy::{Policy, Vendor};
+use crate::policy::{Policy, PolicyTaint, Vendor};
 
 /// A node of the cluster.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +39,9 @@ pub struct NodeShape {
     pub extended_resources: BTreeMap<String, Supply>,
     /// How many devices each DRA driver publishes on the node. A `NodeIndex` fills this in.
     pub dra_devices: Vec<(Arc<str>, u64)>,
+    /// The extended resources that DeviceClasses put in front of those drivers, each with its driver. A `NodeIndex`
+    /// fills this in.
+    pub dra_resources: Vec<(String, Arc<str>)>,
     /// The vendors of the cards that the node's labels show, each with the label's key.
     pub cards: Vec<(Vendor, &'static str)>,
     /// The names of the runtime's handlers, sorted. The list is empty where the kubelet does not report them.
@@ -77,6 +80,7 @@ impl From<api::Node> for Node {
                 taints: spec.taints.into_iter().flatten().map(|taint| without_timestamp(taint.into())).collect(),
                 extended_resources: extended,
                 dra_devices: Vec::new(),
+                dra_resources: Vec::new(),
                 cards,
                 runtime_handlers,
                 is_cordoned: spec.unschedulable == Some(true),
@@ -121,6 +125,44 @@ impl Node {
     pub fn supply(&self, resource: &str) -> Option<Supply> {
         let standard = || self.standard_resources.iter().find(|(name, _)| **name == *resource).map(|(_, all)| all);
         self.shape.extended_resources.get(resource).or_else(standard).copied()
+    }
+
+    /// The DRA driver that serves an extended resource on the node, where no device plugin does.
+    pub fn dra_driver_of(&self, resource: &str) -> Option<&str> {
+        let by_class = self.shape.dra_resources.iter().find(|(name, _)| name == resource).map(|(_, driver)| &**driver);
+        let wanted = by_class.or(resource.strip_prefix(catalog::DEVICE_CLASS_PREFIX))?;
+        let mut drivers = self.shape.dra_devices.iter().map(|(driver, _)| &**driver);
+        drivers.find(|driver| *driver == wanted && !self.advertises(resource))
+    }
+
+    /// How much of a resource the scheduler can give out on the node, from a device plugin or through DRA.
+    pub fn schedulable_supply(&self, resource: &str) -> Supply {
+        let driver = self.dra_driver_of(resource);
+        match self.shape.dra_devices.iter().find(|(name, _)| Some(&**name) == driver) {
+            Some(&(_, devices)) => Supply { allocatable: devices, capacity: devices },
+            None => self.supply(resource).unwrap_or_default(),
+        }
+    }
+
+    /// Whether the scheduler can give out a resource on the node, from a device plugin or through DRA.
+    pub fn offers(&self, resource: &str) -> bool {
+        self.schedulable_supply(resource).capacity > 0
+    }
+
+    /// The names of the extended resources that the node offers, from a device plugin or through DRA.
+    pub fn offered_resources(&self) -> impl Iterator<Item = &str> {
+        let through_dra = self.shape.dra_resources.iter().map(|(name, _)| name.as_str());
+        self.advertised_resources().map(|(name, _)| name).chain(through_dra)
+    }
+
+    /// How many GPUs the node has under all names and drivers together, including unhealthy ones.
+    pub fn gpu_count(&self, policy: &Policy) -> u64 {
+        let advertised =
+            self.shape.extended_resources.iter().filter(|(name, _)| catalog::is_gpu_resource(name, policy));
+        let published =
+            self.shape.dra_devices.iter().filter(|(driver, _)| catalog::class_vendor(driver, policy).is_some());
+        let counts = advertised.map(|(_, supply)| supply.capacity).chain(published.map(|(_, devices)| *devices));
+        counts.fold(0, u64::saturating_add)
     }
 
     /// Whether the node has more than zero of a resource, even if none of it is healthy.
@@ -175,6 +217,12 @@ impl Node {
     /// The taints that the policy lists as reserving GPU nodes.
     pub fn policy_taints(&self, policy: &Policy) -> impl Iterator<Item = &Taint> {
         self.shape.taints.iter().filter(|taint| policy.lists(taint))
+    }
+
+    /// The first of the policy's taints that is meant for nodes with this one's GPUs.
+    pub fn suitable_taint<'p>(&self, policy: &'p Policy) -> Option<&'p PolicyTaint> {
+        let vendors = self.vendors(policy);
+        policy.taints.iter().find(|taint| taint.vendor.is_none_or(|vendor| vendors.contains(&vendor)))
     }
 
     fn card_vendors(&self) -> impl Iterator<Item = Vendor> {

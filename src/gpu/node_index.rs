@@ -36,6 +36,8 @@ pub struct NodeIndex {
     node_by_slice: BTreeMap<Arc<str>, Arc<str>>,
     /// The names of DRA drivers, each stored once.
     drivers: BTreeSet<Arc<str>>,
+    /// The `extendedResourceName` of each DeviceClass that has one.
+    resource_by_class: BTreeMap<String, String>,
 }
 
 /// The nodes that have each value of one label.
@@ -76,13 +78,19 @@ impl NodeIndex {
             slices_by_node: BTreeMap::new(),
             node_by_slice: BTreeMap::new(),
             drivers: BTreeSet::new(),
+            resource_by_class: BTreeMap::new(),
         }
     }
 
     /// Adds a node, or replaces the one of the same name.
     pub fn insert(&mut self, mut node: Node) {
         let dra_devices = self.dra_devices_of(node.name());
-        Arc::make_mut(&mut node.shape).dra_devices = dra_devices;
+        // Selectors are not evaluated. Each GPU driver names the class of all its devices after itself.
+        let served =
+            |(driver, _): &(Arc<str>, _)| Some((self.resource_by_class.get(&**driver)?.clone(), Arc::clone(driver)));
+        let shape = Arc::make_mut(&mut node.shape);
+        shape.dra_resources = dra_devices.iter().filter_map(served).collect();
+        shape.dra_devices = dra_devices;
         // Most of a node's updates are heartbeats, which change nothing that is kept.
         if self.get(node.name()) == Some(&node) {
             return;
@@ -99,8 +107,7 @@ impl NodeIndex {
             enter(slots, slot);
         }
         node.shape.taints.iter().for_each(|taint| enter(self.by_taint.entry(taint.clone()).or_default(), slot));
-        node.advertised_resources()
-            .for_each(|(name, _)| enter(self.by_resource.entry(name.to_owned()).or_default(), slot));
+        node.offered_resources().for_each(|name| enter(self.by_resource.entry(name.to_owned()).or_default(), slot));
         node.built_in_vendors().for_each(|vendor| enter(self.by_vendor.entry(vendor).or_default(), slot));
         let same_shape = self.by_shape.entry(Arc::clone(&node.shape));
         node.shape = Arc::clone(same_shape.key());
@@ -124,7 +131,7 @@ impl NodeIndex {
             }
         }
         node.shape.taints.iter().for_each(|taint| leave_index(&mut self.by_taint, taint, slot));
-        node.advertised_resources().for_each(|(name, _)| leave_index(&mut self.by_resource, &name.to_owned(), slot));
+        node.offered_resources().for_each(|name| leave_index(&mut self.by_resource, &name.to_owned(), slot));
         node.built_in_vendors().for_each(|vendor| leave_index(&mut self.by_vendor, &vendor, slot));
         leave_index(&mut self.by_shape, &node.shape, slot);
     }
@@ -161,6 +168,23 @@ impl NodeIndex {
     /// The names of the ResourceSlices that give a node devices.
     pub fn slice_names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.node_by_slice.keys().map(|name| &**name)
+    }
+
+    /// Records the extended resource that a DeviceClass serves. `None` is a class that serves none, or is gone.
+    pub fn set_device_class(&mut self, class: &str, resource: Option<&str>) {
+        let old = match resource {
+            Some(resource) => self.resource_by_class.insert(class.to_owned(), resource.to_owned()),
+            None => self.resource_by_class.remove(class),
+        };
+        if old.as_deref() != resource {
+            let nodes: Vec<_> = self.slices_by_node.keys().cloned().collect();
+            nodes.iter().for_each(|node| self.reindex(node));
+        }
+    }
+
+    /// The names of the DeviceClasses that serve an extended resource.
+    pub fn device_class_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.resource_by_class.keys().map(String::as_str)
     }
 
     fn dra_devices_of(&self, node: &str) -> Vec<(Arc<str>, u64)> {
@@ -214,8 +238,8 @@ impl NodeIndex {
             || policy.taints.iter().filter(|ours| ours.vendor == Some(vendor)).any(is_on_some_node)
     }
 
-    /// Whether some node advertises this resource.
-    pub fn advertise(&self, resource: &str) -> bool {
+    /// Whether some node offers this resource, from a device plugin or through DRA.
+    pub fn offer(&self, resource: &str) -> bool {
         self.by_resource.contains_key(resource)
     }
 
@@ -263,7 +287,7 @@ mod tests {
     fn the_indexes_forget_what_the_last_node_loses() {
         let mut nodes = NodeIndex::new();
         let known = |nodes: &NodeIndex| {
-            (nodes.by_taint.keys().map(|taint| taint.key.clone()).collect::<String>(), nodes.advertise("a/gpu"))
+            (nodes.by_taint.keys().map(|taint| taint.key.clone()).collect::<String>(), nodes.offer("a/gpu"))
         };
         nodes.insert(node("one", "a"));
         nodes.insert(node("two", "a"));

@@ -15,8 +15,18 @@ const KEYS: &[&str] = &[
     "node.cilium.io/agent-not-ready",
     "karpenter.sh/disrupted",
     "karpenter.sh/unregistered",
+    "ebs.csi.aws.com/agent-not-ready",
+    "efs.csi.aws.com/agent-not-ready",
+    "nodewright.nvidia.com",
+    "skyhook.nvidia.com",
 ];
-const PREFIXES: &[&str] = &["node.cloudprovider.kubernetes.io/"];
+const PREFIXES: &[&str] = &[
+    "node.cloudprovider.kubernetes.io/",
+    "readiness.k8s.io/",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
+];
 /// The cluster autoscaler's keys, whose values are times.
 const TIMED_KEYS: &[&str] = &["ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler"];
 

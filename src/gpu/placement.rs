@@ -2,8 +2,10 @@
 
 use super::classified_pod::ClassifiedPod;
 use super::node::{Node, Supply};
+use super::node_index::NodeIndex;
 use super::runtime_class::RuntimeClass;
 use crate::k8s::Taint;
+use crate::policy::{Policy, Vendor};
 
 /// The most comparisons of a pod's constraints with nodes that one review may cost.
 const MOST_NODE_COMPARISONS: usize = 5_000_000;
@@ -22,7 +24,7 @@ pub enum Shortage {
 
 /// Compares a request with a node, of which other pods take `used`. `None` means that the request fits.
 pub fn shortage(node: &Node, resource: &str, needed: u64, used: u64) -> Option<Shortage> {
-    let Supply { allocatable, capacity } = node.supply(resource).unwrap_or_default();
+    let Supply { allocatable, capacity } = node.schedulable_supply(resource);
     if capacity == 0 {
         Some(Shortage::NotAdvertised)
     } else if allocatable < needed {
@@ -59,6 +61,14 @@ pub fn unmet_label<'s>(
 pub fn lacks_handler(node: &Node, class: &RuntimeClass) -> bool {
     let handlers = &node.shape().runtime_handlers;
     !class.handler.is_empty() && !handlers.is_empty() && !handlers.contains(&class.handler)
+}
+
+/// Whether some nodes offer NVIDIA GPUs, and all of them report that they lack the class's handler. A node that offers
+/// none yet does not count, because the toolkit sets the handler up before the device plugin starts.
+pub fn no_gpu_node_has_handler(nodes: &NodeIndex, class: &RuntimeClass, policy: &Policy) -> bool {
+    let is_nvidia = |node: &&Node| node.offered_vendors(policy).any(|vendor| vendor == Vendor::Nvidia);
+    let mut nodes = nodes.shapes().map(|(node, _)| node).filter(is_nvidia).peekable();
+    nodes.peek().is_some() && nodes.all(|node| lacks_handler(node, class))
 }
 
 /// Whether matching the pod against every node is too much work for one review.

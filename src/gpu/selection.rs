@@ -32,6 +32,15 @@ pub fn one_of_each_shape<'a>(
     })
 }
 
+/// Returns a node that `is_wanted`, and on which the scheduler could place the pod. Where that is too much work to find
+/// out, every node is taken to be open to the pod.
+pub fn any_open_node<'a>(pod: &ClassifiedPod<'a>, is_wanted: impl Fn(&Node) -> bool) -> Option<&'a Node> {
+    if placement::is_too_costly(pod) {
+        return pod.facts.nodes.shapes().map(|(node, _)| node).find(|node| is_wanted(node));
+    }
+    one_of_each_shape(pod, |node| placement::blocking_taint(pod, node).is_none() && is_wanted(node)).next()
+}
+
 fn candidates(pod: &ClassifiedPod, nodes: &NodeIndex) -> FixedBitSet {
     let mut candidates = match pod.spec.affinity.terms() {
         Some(terms) => terms.fold(set(nodes, []), |any, term| &any | &may_match(nodes, term)),

@@ -29,7 +29,11 @@ fn wanted_state(pod: &ClassifiedPod, container: &ClassifiedContainer, variable: 
         (Variable::Nvidia, _) if keeps_binder_reference(container) => WantedState::Untouched,
         (Variable::Nvidia, _) if keeps_driver_libraries(container) => WantedState::Exactly("none"),
         (Variable::Nvidia, _) => WantedState::Exactly("void"),
-        (Variable::Cuda, Holding::Nothing) if pod.policy.set_cuda_visible_devices => WantedState::Exactly(""),
+        (Variable::Cuda, Holding::Nothing)
+            if pod.policy.set_cuda_visible_devices && !pod.may_use_unknown_gpu(container) =>
+        {
+            WantedState::Exactly("")
+        }
         (Variable::Cuda, Holding::Nothing) => WantedState::Untouched,
         (Variable::Cuda, _) => WantedState::NoEmptyEntry,
         (Variable::Amd, _) if container.vendors.contains(&Vendor::Amd) => WantedState::NoEntry,

@@ -59,6 +59,8 @@ impl fmt::Display for Variable {
 pub struct Env<'a> {
     length: usize,
     entries: Vec<EnvEntry<'a>>,
+    /// The index of an entry for NVIDIA_DRIVER_CAPABILITIES, which gives no device and shows that one is expected.
+    pub driver_capabilities: Option<usize>,
 }
 
 impl<'a> Env<'a> {
@@ -166,6 +168,8 @@ impl<'de: 'a, 'a> FromCollection<'de> for Env<'a> {
             if let Some(variable) = Variable::named(&name) {
                 item_limit::spend()?;
                 env.entries.push(EnvEntry { index: env.length, name, variable, value, value_from });
+            } else if name == "NVIDIA_DRIVER_CAPABILITIES" {
+                env.driver_capabilities = Some(env.length);
             }
             env.length += 1;
         }

@@ -3,6 +3,7 @@
 //! A view has only the fields that rules read, and borrows them from the JSON that holds them.
 
 mod affinity;
+mod device_class;
 mod env;
 mod field_error;
 mod item_limit;
@@ -19,6 +20,7 @@ mod webhook_entry;
 mod workload;
 
 pub use affinity::{NodeSelectorRequirement, NodeSelectorTerm};
+pub use device_class::DeviceClassSpec;
 pub use env::{EnvEntry, EnvFromSource, KeyReference, Variable};
 pub use field_error::{FieldError, field_path};
 pub use item_limit::with_item_limit;

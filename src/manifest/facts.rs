@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use k8s_openapi::api::{core, node};
+use time::OffsetDateTime;
 
 use super::diagnostic::FileDiagnostic;
 use super::object::ManifestObject;
 use crate::gpu::{Answer, Answers, Facts, Lookup, LookupKind, NodeIndex, RuntimeClasses};
-use crate::k8s::FieldError;
+use crate::k8s::{DeviceClassSpec, FieldError};
 
 /// The Nodes, RuntimeClasses, claims, ConfigMaps and Secrets among the input.
 #[derive(Default)]
@@ -33,6 +34,11 @@ impl<'a> InputFacts<'a> {
             }
             ("resource.k8s.io", "ResourceSlice") => {
                 self.nodes.insert_slice(object.name(), &FieldError::decode_at(object.value, "/spec").map_err(locate)?);
+                return Ok(());
+            }
+            ("resource.k8s.io", "DeviceClass") => {
+                let spec: DeviceClassSpec = FieldError::decode_at(object.value, "/spec").map_err(locate)?;
+                self.nodes.set_device_class(object.name(), spec.extended_resource_name.as_deref());
                 return Ok(());
             }
             ("", "ConfigMap") => LookupKind::ConfigMap,
@@ -63,6 +69,11 @@ impl<'a> InputFacts<'a> {
 
     /// These objects and some answers, as the rules take them.
     pub fn with<'f>(&'f self, answers: &'f Answers) -> Facts<'f> {
-        Facts { nodes: &self.nodes, runtime_classes: self.runtime_classes.as_ref(), answers }
+        Facts {
+            nodes: &self.nodes,
+            runtime_classes: self.runtime_classes.as_ref(),
+            answers,
+            now: OffsetDateTime::now_utc(),
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::diagnostic::FileDiagnostic;
 use super::lines::Lines;
 use super::tree::Tree;
 use crate::k8s::{FieldError, WorkloadKind};
-use crate::policy::Policy;
+use crate::policy::DeclaredPolicy;
 use crate::rules::CHECK_IDS;
 use crate::text::Quoted;
 
@@ -152,7 +152,7 @@ impl<'a> ManifestObject<'a> {
     }
 
     /// Reads the object as a GpuPolicy.
-    pub fn as_policy(&self) -> Result<Policy, FileDiagnostic> {
-        Policy::from_object(self.value, &CHECK_IDS).map_err(|error| self.locate(error))
+    pub fn as_policy(&self) -> Result<DeclaredPolicy, FileDiagnostic> {
+        DeclaredPolicy::from_object(self.value, &CHECK_IDS).map_err(|error| self.locate(error))
     }
 }

@@ -11,7 +11,7 @@ use crate::gpu::{Answers, Input, Operation, Scope};
 use crate::k8s::{FieldError, field_path};
 use crate::policy;
 use crate::policy::{EXCLUDED_NAMESPACES, Policy};
-use crate::rules::{Action, Finding, evaluate, lookups};
+use crate::rules::{Action, Finding, evaluate, lookups, suggest_exceptions};
 
 /// The report of `check`. It serializes as `-o json`.
 #[derive(Default, Serialize)]
@@ -80,7 +80,7 @@ impl<'a> CheckReport<'a> {
     pub fn problems(&self) -> impl Iterator<Item = (&PodResult<'a>, &LocatedFinding)> {
         let findings =
             self.results.iter().flat_map(|result| result.findings.iter().map(move |located| (result, located)));
-        findings.filter(|(_, located)| located.finding.action != Action::Change)
+        findings.filter(|(_, located)| matches!(located.finding.action, Action::Deny | Action::Warn))
     }
 
     fn add(&mut self, object: &ManifestObject<'a>, policy: &Policy, facts: &InputFacts<'a>) {
@@ -139,9 +139,15 @@ fn evaluate_pod_spec<'a>(
     facts: &InputFacts<'a>,
 ) -> Result<PodResult<'a>, FieldError> {
     let pod = location.pod(object.value)?;
-    let input = Input { pod: &pod, operation: Operation::Create(location.creator), scope: Scope::Everything };
+    let input = Input {
+        pod: &pod,
+        namespace: object.namespace().unwrap_or_default(),
+        operation: Operation::Create(location.creator),
+        scope: Scope::Everything,
+    };
     let answers = facts.answer(object.namespace(), lookups(&input, policy, facts.with(&Answers::new())));
-    let verdict = evaluate(&input, policy, facts.with(&answers));
+    let mut verdict = evaluate(&input, policy, facts.with(&answers));
+    suggest_exceptions(&input, &mut verdict);
     let locate = |finding: Finding| LocatedFinding {
         line: object.line(&location.pointer(&finding.pointer).unwrap_or_default()),
         finding,

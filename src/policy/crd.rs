@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::inheritance::INHERITED_FIELDS;
 use super::schema;
 use super::spec::Policy;
 
@@ -27,6 +28,7 @@ use super::spec::Policy;
     printcolumn = r#"{"name": "Ready", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].status"}"#,
     printcolumn = r#"{"name": "Reason", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].reason"}"#,
     printcolumn = r#"{"name": "Runtime-Class", "type": "string", "jsonPath": ".spec.runtimeClassName"}"#,
+    printcolumn = r#"{"name": "Expiry", "type": "string", "jsonPath": ".status.expiry"}"#,
     printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
 )]
 pub struct PolicySpec(Policy);
@@ -45,11 +47,15 @@ pub struct GpuPolicy {
 /// What gpuveil makes of the policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct PolicyStatus {
-    /// The condition Ready is True while the policy is in force. Its reason is RuntimeClassMissing
-    /// if the policy's runtime class does not exist, and so is not added to pods.
+    /// The condition Ready is True while the policy is in force. Its reason is RuntimeClassMissing or HandlerMissing
+    /// if the policy's runtime class is not added to pods, because it does not exist or no GPU node can run it.
     #[serde(default)]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     conditions: Vec<Condition>,
+
+    /// How many of the policy's permissions have run out, and how many will within a week.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    expiry: String,
 }
 
 /// The CustomResourceDefinition, for a release that has these checks.
@@ -61,8 +67,14 @@ pub fn crd(check_ids: &[&str]) -> CustomResourceDefinition {
         if let Some(spec) = root.properties.as_mut().and_then(|fields| fields.get_mut("spec")) {
             // The fields' own defaults apply only where `spec` exists.
             spec.default = Some(JSON(json!({})));
-            if let Some(actions) = spec.properties.as_mut().and_then(|fields| fields.get_mut("actions")) {
-                schema::refuse_unknown_checks(actions, check_ids);
+            for (name, field) in spec.properties.iter_mut().flatten() {
+                match name.as_str() {
+                    "actions" => schema::refuse_unknown_checks(field, check_ids),
+                    "exceptions" => schema::refuse_exceptions_for_unknown_checks(field, check_ids),
+                    // The API server would store the default, and the field would never be left out.
+                    name if INHERITED_FIELDS.contains(&name) => field.default = None,
+                    _ => {}
+                }
             }
         }
     }

@@ -8,10 +8,12 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::glob::{Glob, LONGEST_GLOB};
-use super::matcher::ContainerMatcher;
+use super::inheritance::{DeclaredPolicy, INHERITED_FIELDS};
+use super::matcher::{ContainerMatcher, LONGEST_REASON};
+use super::namespace::DEFAULT_POLICY;
 use super::schema;
 use super::schema::{EMPTY_EXEMPTION, LONGEST_LIST};
-use super::spec::Policy;
+use super::spec::{MOST_GPUS_PER_NODE, Policy};
 use crate::k8s::{FieldError, names};
 use crate::text::Quoted;
 
@@ -32,7 +34,7 @@ struct Document {
     _status: Option<IgnoredAny>,
 }
 
-impl Policy {
+impl DeclaredPolicy {
     /// Reads a whole GpuPolicy object, as a person wrote it.
     pub fn from_object(object: &Value, check_ids: &[&str]) -> Result<Self, FieldError> {
         let document: Document = FieldError::decode(&without_nulls(object))?;
@@ -41,20 +43,26 @@ impl Policy {
             format!("expected {API_VERSION}, found {}", Quoted(&document.api_version))
         })?;
         document.spec.validate(check_ids).map_err(|error| error.under("/spec"))?;
-        Ok(document.spec)
+        let is_default = object["metadata"]["name"] == DEFAULT_POLICY;
+        let inherited = INHERITED_FIELDS.into_iter().filter(|field| !is_default && object["spec"][field].is_null());
+        Ok(Self { policy: document.spec, inherited: inherited.collect() })
     }
 
     /// Reads a spec that the API server stored. A field that this release lacks is skipped, so that an
     /// old replica keeps working during an upgrade. Deeper ones are not: they may narrow an exemption.
-    pub fn from_stored(mut spec: Value, check_ids: &[&str]) -> Result<Self, FieldError> {
+    pub fn from_stored(name: &str, mut spec: Value, check_ids: &[&str]) -> Result<Self, FieldError> {
         // The schema has every field, also one that the built-in policy leaves out.
         static SCHEMA: LazyLock<Value> = LazyLock::new(|| schemars::schema_for!(Policy).into());
         if let Some(fields) = spec.as_object_mut() {
             fields.retain(|field, _| SCHEMA["properties"].get(field).is_some());
         }
-        Self::from_object(&serde_json::json!({"apiVersion": API_VERSION, "kind": KIND, "spec": spec}), check_ids)
+        let object =
+            serde_json::json!({"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": spec});
+        Self::from_object(&object, check_ids)
     }
+}
 
+impl Policy {
     fn validate(&self, check_ids: &[&str]) -> Result<(), FieldError> {
         // Every field is named, so that a new one does not compile until it is validated.
         let Self {
@@ -62,9 +70,12 @@ impl Policy {
             runtime_class_name: class,
             set_cuda_visible_devices: _,
             extra_resources,
+            other_resources,
             extra_device_classes,
+            gpus_per_node,
             allow_unrequested,
             allow_driver_libraries,
+            exceptions,
             actions,
         } = self;
         for id in actions.keys() {
@@ -86,6 +97,19 @@ impl Policy {
             })
         })?;
         each(extra_resources, "/extraResources", validate_glob)?;
+        each(other_resources, "/otherResources", |other| {
+            validate_glob(&other.name).map_err(|error| error.under("/name"))
+        })?;
+        require((1..=MOST_GPUS_PER_NODE).contains(gpus_per_node), "/gpusPerNode", || {
+            format!("give a number from 1 to {MOST_GPUS_PER_NODE}")
+        })?;
+        each(exceptions, "/exceptions", |exception| {
+            require(!exception.checks.is_empty(), "/checks", || "name at least one check".into())?;
+            each(&exception.checks, "/checks", |id| {
+                require(check_ids.contains(&id.as_str()), "", || schema::unknown_check(check_ids))
+            })?;
+            validate_exemption(&exception.matcher)
+        })?;
         each(extra_device_classes, "/extraDeviceClasses", validate_glob)?;
         each(allow_unrequested, "/allowUnrequested", validate_exemption)?;
         each(allow_driver_libraries, "/allowDriverLibraries", validate_exemption)
@@ -93,10 +117,12 @@ impl Policy {
 }
 
 fn validate_exemption(entry: &ContainerMatcher) -> Result<(), FieldError> {
+    let ContainerMatcher { pod_labels, containers, images, namespaces, expires_at: _, reason } = entry;
     let sizes = [
-        ("/podLabels", entry.pod_labels.as_ref().map(|labels| labels.len())),
-        ("/containers", entry.containers.as_ref().map(Vec::len)),
-        ("/images", entry.images.as_ref().map(Vec::len)),
+        ("/podLabels", pod_labels.as_ref().map(|labels| labels.len())),
+        ("/containers", containers.as_ref().map(Vec::len)),
+        ("/images", images.as_ref().map(Vec::len)),
+        ("/namespaces", namespaces.as_ref().map(Vec::len)),
     ];
     require(sizes.iter().any(|(_, size)| size.is_some()), "", || EMPTY_EXEMPTION.into())?;
     for (field, size) in sizes {
@@ -104,8 +130,11 @@ fn validate_exemption(entry: &ContainerMatcher) -> Result<(), FieldError> {
             format!("give 1 to {LONGEST_LIST} items, or leave the field out")
         })?;
     }
-    each(entry.containers.as_deref().unwrap_or_default(), "/containers", validate_glob)?;
-    each(entry.images.as_deref().unwrap_or_default(), "/images", validate_glob)
+    require(reason.as_ref().is_none_or(|reason| reason.chars().count() <= LONGEST_REASON), "/reason", || {
+        format!("give at most {LONGEST_REASON} characters")
+    })?;
+    let lists = [("/containers", containers), ("/images", images), ("/namespaces", namespaces)];
+    lists.into_iter().try_for_each(|(field, globs)| each(globs.as_deref().unwrap_or_default(), field, validate_glob))
 }
 
 fn validate_glob(glob: &Glob) -> Result<(), FieldError> {

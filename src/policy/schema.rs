@@ -1,11 +1,17 @@
 //! What the API server checks at `kubectl apply`. `read.rs` checks the same for files.
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{JSONSchemaProps, ValidationRule};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    JSON, JSONSchemaProps, JSONSchemaPropsOrArray, ValidationRule,
+};
 use schemars::Schema;
 use serde_json::{Value, json};
 
 /// The message for a `ContainerMatcher` that has no field.
-pub const EMPTY_EXEMPTION: &str = "an empty entry would exempt every container; give podLabels, containers or images";
+pub const EMPTY_EXEMPTION: &str =
+    "an empty entry would exempt every container; give podLabels, containers, images or namespaces";
+
+/// The end of the message for an `expiresAt` that cannot be read.
+pub const UNREADABLE_DATE: &str = "is no date like 2027-03-01, and no time like 2027-03-01T12:00:00Z";
 
 /// The pattern of an object's name, which also matches empty text.
 pub const OBJECT_NAME_OR_EMPTY: &str = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$";
@@ -24,6 +30,8 @@ pub fn refuse_unknown_fields(schema: &mut Schema) {
         schema.get("properties").and_then(Value::as_object).into_iter().flat_map(|all| all.keys().cloned()).collect();
     let present: Vec<_> = fields.iter().map(|field| format!("(has(self.{field}) ? 1 : 0)")).collect();
     schema.remove("additionalProperties");
+    // The rules of a flattened type would count only that type's fields.
+    schema.remove("x-kubernetes-validations");
     schema.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
     add_rule(
         schema,
@@ -47,9 +55,37 @@ pub fn refuse_unknown_checks(actions: &mut JSONSchemaProps, check_ids: &[&str]) 
     }]);
 }
 
+/// Makes the schema of `exceptions` refuse the id of a check that does not exist.
+pub fn refuse_exceptions_for_unknown_checks(exceptions: &mut JSONSchemaProps, check_ids: &[&str]) {
+    let checks = item_of(exceptions).and_then(|exception| exception.properties.as_mut()?.get_mut("checks"));
+    if let Some(id) = checks.and_then(item_of) {
+        id.enum_ = Some(check_ids.iter().map(|id| JSON(json!(id))).collect());
+    }
+}
+
+fn item_of(list: &mut JSONSchemaProps) -> Option<&mut JSONSchemaProps> {
+    match list.items.as_mut()? {
+        JSONSchemaPropsOrArray::Schema(item) => Some(item),
+        JSONSchemaPropsOrArray::Schemas(_) => None,
+    }
+}
+
 /// Makes the schema of a `ContainerMatcher` refuse one that has no field, and so would match every container.
 pub fn refuse_empty_exemption(schema: &mut Schema) {
-    add_rule(schema, "has(self.podLabels) || has(self.containers) || has(self.images)", EMPTY_EXEMPTION);
+    add_rule(
+        schema,
+        "has(self.podLabels) || has(self.containers) || has(self.images) || has(self.namespaces)",
+        EMPTY_EXEMPTION,
+    );
+}
+
+/// Makes the schema of `expiresAt` refuse what `Expiry` cannot read. `timestamp` fails on a day that does not exist.
+pub fn refuse_unreadable_date(schema: &mut Schema) {
+    let zone = "(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])";
+    let pattern = format!("^[0-9]{{4}}(-[0-9]{{2}}){{2}}(T[0-9]{{2}}(:[0-9]{{2}}){{2}}([.][0-9]+)?{zone})?$");
+    let time = "timestamp(size(self) == 10 ? self + 'T00:00:00Z' : self)";
+    schema.insert("maxLength".into(), 64.into());
+    add_rule(schema, &format!("self.matches('{pattern}') && {time}.getFullYear() > 0"), UNREADABLE_DATE);
 }
 
 fn add_rule(schema: &mut Schema, rule: &str, message: &str) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::exception::Exception;
 use super::glob::Glob;
 use super::matcher::ContainerMatcher;
 use super::schema;
@@ -12,13 +13,14 @@ use super::schema::LONGEST_LIST;
 use super::taint::{Effect, PolicyTaint, Vendor};
 use crate::k8s::Taint;
 
-/// What gpuveil does to the pods of the namespaces that name this policy. Every field is optional.
+/// What gpuveil does to the pods of the namespaces that name this policy. Every field is optional. One that describes
+/// the cluster is inherited, if it is left out, from the GpuPolicy called default. Permissions are never inherited.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields, expecting = "a mapping")]
 #[schemars(transform = schema::refuse_unknown_fields)]
 pub struct Policy {
     /// The taints that reserve GPU nodes. GPU pods get tolerations for them, and other pods may not
-    /// tolerate them. A list given here replaces the default one.
+    /// tolerate them. A list given here replaces the inherited one.
     #[schemars(length(max = LONGEST_LIST))]
     pub taints: Vec<PolicyTaint>,
 
@@ -34,9 +36,18 @@ pub struct Policy {
     #[schemars(length(max = LONGEST_LIST))]
     pub extra_resources: Vec<Glob>,
 
+    /// More resource names for GPUs that do not arrive through NVIDIA_VISIBLE_DEVICES.
+    #[schemars(length(max = LONGEST_LIST))]
+    pub other_resources: Vec<OtherResource>,
+
     /// More DRA device classes that give an NVIDIA GPU, as patterns.
     #[schemars(length(max = LONGEST_LIST))]
     pub extra_device_classes: Vec<Glob>,
+
+    /// The most whole GPUs on any node, including the nodes of pools that are scaled to zero. A pod that requests this
+    /// many takes a whole node, and may be privileged.
+    #[schemars(with = "i32", range(min = 1, max = MOST_GPUS_PER_NODE))]
+    pub gpus_per_node: u64,
 
     /// Containers that may use every GPU of their node without a request.
     #[schemars(length(max = LONGEST_LIST))]
@@ -47,8 +58,28 @@ pub struct Policy {
     #[schemars(length(max = LONGEST_LIST))]
     pub allow_driver_libraries: Vec<ContainerMatcher>,
 
+    /// Checks that some containers pass. Nothing else changes for them.
+    #[schemars(length(max = LONGEST_LIST))]
+    pub exceptions: Vec<Exception>,
+
     /// What to do about a check, by its id: Deny, Warn or Ignore. Other checks keep their default.
     pub actions: BTreeMap<String, CheckAction>,
+}
+
+/// The largest value of `gpusPerNode`.
+pub const MOST_GPUS_PER_NODE: u64 = 65536;
+
+/// A resource for GPUs that do not arrive through NVIDIA_VISIBLE_DEVICES. Its containers keep the value void, and their
+/// pods get the vendor's tolerations and no runtime class.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a mapping")]
+#[schemars(transform = schema::refuse_unknown_fields)]
+pub struct OtherResource {
+    /// The resource's name, as a pattern.
+    pub name: Glob,
+
+    /// The maker of the GPUs.
+    pub vendor: Vendor,
 }
 
 /// What a policy does about the findings of one check.
@@ -73,9 +104,12 @@ impl Default for Policy {
             runtime_class_name: "nvidia".into(),
             set_cuda_visible_devices: true,
             extra_resources: Vec::new(),
+            other_resources: Vec::new(),
             extra_device_classes: Vec::new(),
+            gpus_per_node: 8,
             allow_unrequested: Vec::new(),
             allow_driver_libraries: Vec::new(),
+            exceptions: Vec::new(),
             actions: BTreeMap::new(),
         }
     }
@@ -85,5 +119,17 @@ impl Policy {
     /// Whether a node's taint is one of those that reserve GPU nodes.
     pub fn lists(&self, taint: &Taint) -> bool {
         self.taints.iter().any(|ours| ours.describes(taint))
+    }
+
+    /// Every permission, with the name of its list and its index there.
+    pub fn permissions(&self) -> impl Iterator<Item = (&'static str, usize, &ContainerMatcher)> {
+        let lists: [(_, Vec<_>); 3] = [
+            ("allowUnrequested", self.allow_unrequested.iter().collect()),
+            ("allowDriverLibraries", self.allow_driver_libraries.iter().collect()),
+            ("exceptions", self.exceptions.iter().map(|exception| &exception.matcher).collect()),
+        ];
+        lists
+            .into_iter()
+            .flat_map(|(list, all)| all.into_iter().enumerate().map(move |(index, one)| (list, index, one)))
     }
 }

@@ -4,6 +4,7 @@ mod carry_over;
 mod checks;
 mod lookups;
 mod mutations;
+mod narrowest_exception;
 pub mod policy_unavailable;
 mod rule_match;
 mod verdict;
@@ -12,11 +13,12 @@ use crate::gpu::{ClassifiedPod, ContainerRole, Facts, Input, Scope};
 use crate::policy::Policy;
 pub use carry_over::{RawPod, carry_over};
 pub use checks::{
-    CHECK_IDS, CHECKS, device_annotation, device_claim, device_mount, invalid_request, lookup_failed,
-    privileged_container, toleration_mismatch, unbacked_request, unschedulable,
+    CHECK_IDS, CHECKS, device_annotation, device_claim, device_mount, env_from_override, invalid_request,
+    lookup_failed, privileged_container, toleration_mismatch, unbacked_request, unschedulable,
 };
 pub use lookups::lookups;
 pub use mutations::{hide_gpus, keep_allocation, recorded_changes};
+pub use narrowest_exception::suggest_exceptions;
 pub(crate) use rule_match::request_a_gpu;
 pub use verdict::{Action, Finding, Rule, Verdict};
 

@@ -27,9 +27,12 @@ pub const MOST_CAUSES: usize = 3;
 const NAME_BUDGET: usize = 48;
 
 /// One thing that a rule found in a pod.
+#[derive(Clone)]
 pub struct RuleMatch<'a> {
     /// The containers at fault, as indexes in `ClassifiedPod::containers`.
     pub containers: Vec<usize>,
+    /// Whether `containers` leaves out some that are at fault, to bound the work.
+    pub is_abridged: bool,
     pub pointer: String,
     /// What is wrong, in words that read the same after one container's name and after several.
     pub cause: Cow<'static, str>,
@@ -47,7 +50,14 @@ impl<'a> RuleMatch<'a> {
         fix: impl Into<Cow<'static, str>>,
     ) -> Self {
         let containers = containers.into_iter().map(|container| container.position).collect();
-        Self { containers, pointer: pointer.into(), cause: cause.into(), fix: fix.into(), evidence: Vec::new() }
+        Self {
+            containers,
+            is_abridged: false,
+            pointer: pointer.into(),
+            cause: cause.into(),
+            fix: fix.into(),
+            evidence: Vec::new(),
+        }
     }
 
     /// Creates a match on a field of one container.
@@ -102,7 +112,7 @@ pub fn finding(pod: &ClassifiedPod, rule: Rule, action: Action, matches: &[RuleM
 
     let containers = matches.iter().flat_map(|rule_match| rule_match.containers.iter().copied()).collect();
     let containers = names(pod, containers).into_iter().map(str::to_owned).collect();
-    Some(Finding { rule, action, containers, message, pointer })
+    Some(Finding { rule, action, containers, message, pointer, exception: None })
 }
 
 fn names<'a>(pod: &ClassifiedPod<'a>, mut positions: Vec<usize>) -> Vec<&'a str> {

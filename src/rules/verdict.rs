@@ -4,6 +4,8 @@ use json_patch::PatchOperation;
 use serde::{Serialize, Serializer};
 use strum::IntoStaticStr;
 
+use crate::policy::Exception;
+
 /// The result of evaluating one pod.
 #[derive(Debug, Default)]
 pub struct Verdict {
@@ -27,7 +29,14 @@ impl Verdict {
     /// The denial of a pod that could not be judged at all.
     pub fn unjudged(rule: Rule, explanation: &str) -> Self {
         let message = format!("[{}] {explanation}", rule.id);
-        let finding = Finding { rule, action: Action::Deny, containers: Vec::new(), message, pointer: String::new() };
+        let finding = Finding {
+            rule,
+            action: Action::Deny,
+            containers: Vec::new(),
+            message,
+            pointer: String::new(),
+            exception: None,
+        };
         Self { patch: Vec::new(), findings: vec![finding] }
     }
 }
@@ -43,6 +52,9 @@ pub struct Finding {
     /// The first field at fault, as a JSON pointer from the pod.
     #[serde(skip)]
     pub pointer: String,
+    /// The narrowest exception that would lift the denial. Only `suggest_exceptions` fills it in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exception: Option<Box<Exception>>,
 }
 
 /// What a finding does to the pod.
@@ -51,6 +63,8 @@ pub enum Action {
     Change,
     Warn,
     Deny,
+    /// The check would have warned or denied, and one of the policy's exceptions covers the pod.
+    Excused,
 }
 
 /// The name of a mutation, a check, or a reason why a pod cannot be judged. It serializes as its id.

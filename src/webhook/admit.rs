@@ -52,7 +52,7 @@ async fn decide(
         // Warnings about pods go to the controller that creates them, so a workload's author is told here.
         (RequestKind::Template(kind), Endpoint::Audit) => {
             let modes = [Mode::Audit, Mode::Enforce];
-            let verdict = evaluator.evaluate(&Input::template(pod, kind), &header.namespace, &modes).await;
+            let verdict = evaluator.evaluate(&Input::template(pod, &header.namespace, kind), &modes).await;
             let enforces = evaluator.enforces(&header.namespace);
             return Some((verdict, if enforces { ResponseMode::WarnAuthor } else { ResponseMode::DryRun }));
         }
@@ -63,7 +63,10 @@ async fn decide(
         Endpoint::Validate => (Scope::Checks, Mode::Enforce, ResponseMode::AllowOrDeny),
         Endpoint::Audit => (Scope::Everything, Mode::Audit, ResponseMode::DryRun),
     };
-    Some((evaluator.evaluate(&Input { pod, operation, scope }, &header.namespace, &[mode]).await, response_mode))
+    Some((
+        evaluator.evaluate(&Input { pod, namespace: &header.namespace, operation, scope }, &[mode]).await,
+        response_mode,
+    ))
 }
 
 /// Answers a sound review of a pod that our view cannot hold. No API server sends a pod of the wrong shape, so the

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use time::OffsetDateTime;
+
 use super::cache::{ClusterCache, deadline};
 use crate::gpu::{Answers, Facts, Input};
 use crate::policy::{Mode, Policy};
@@ -28,9 +30,12 @@ impl Evaluator {
     }
 
     /// Fetches a pod's policy and facts, and evaluates it. `modes` are those for which the API server makes this call.
-    pub async fn evaluate(&self, input: &Input<'_>, namespace: &str, modes: &[Mode]) -> Verdict {
+    pub async fn evaluate(&self, input: &Input<'_>, modes: &[Mode]) -> Verdict {
+        let namespace = input.namespace;
         let cluster = match self {
-            Self::Standalone(policy) => return evaluate(input, policy, Facts::NONE),
+            Self::Standalone(policy) => {
+                return evaluate(input, policy, Facts { now: OffsetDateTime::now_utc(), ..Facts::NONE });
+            }
             Self::Cluster(cluster) => cluster,
         };
         let deadline = deadline();

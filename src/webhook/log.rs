@@ -40,6 +40,7 @@ pub fn review(
                 deny = rules(Action::Deny),
                 warn = rules(Action::Warn),
                 change = rules(Action::Change),
+                excused = rules(Action::Excused),
                 findings = verdict.findings.iter().map(|finding| &*finding.message).collect::<Vec<_>>().join("\n"),
                 "review"
             )

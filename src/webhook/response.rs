@@ -78,7 +78,7 @@ impl<'a> AdmissionResponse<'a> {
     pub fn to_verdict(uid: &'a str, verdict: &Verdict, response_mode: ResponseMode) -> Self {
         let mut response = Self::allow(uid);
         // Denials come first, because the API server drops the last warnings when there are too many.
-        for action in [Action::Deny, Action::Warn, Action::Change] {
+        for action in [Action::Deny, Action::Warn, Action::Change, Action::Excused] {
             let (annotation, prefix) = match (response_mode, action) {
                 (ResponseMode::AllowOrDeny, Action::Deny) => ("denied", None),
                 (ResponseMode::DryRun, Action::Deny) => ("would-deny", Some("gpuveil would deny: ")),
@@ -86,6 +86,7 @@ impl<'a> AdmissionResponse<'a> {
                 (ResponseMode::DryRun, Action::Warn) => ("would-warn", Some("gpuveil would warn: ")),
                 (_, Action::Warn) => ("warned", Some("")),
                 (ResponseMode::DryRun, Action::Change) => ("would-change", Some("gpuveil would change: ")),
+                (_, Action::Excused) => ("excused", None),
                 _ => continue,
             };
             let messages: Vec<_> = verdict.messages(action).collect();

@@ -56,3 +56,24 @@
 - spec: {extraResources: nvidia.com/a100}
   file: "spec.extraResources: invalid type: string"
   server: must be of type array
+- spec: {exceptions: [{checks: [stray-toleration], reason: everyone}]}
+  file: "spec.exceptions[0]: an empty entry would exempt every container"
+  server: "an empty entry would exempt every container"
+- spec: {exceptions: [{checks: [stray-tolerations], namespaces: [ml]}]}
+  file: "spec.exceptions[0].checks[0]: unknown check; the valid ones are"
+  server: "supported values"
+- spec: {exceptions: [{namespaces: [ml]}]}
+  file: "missing field `checks`"
+  server: "checks: Required value"
+- spec: {exceptions: [{checks: [stray-toleration], namespaces: [ml], podLabel: {app: a}}]}
+  file: "unknown field `podLabel`"
+  server: "has an unknown field"
+- spec: {exceptions: [{checks: [stray-toleration], namespaces: [ml], expiresAt: "2027-02-30"}]}
+  file: "is no date like 2027-03-01"
+  server: "is no date like 2027-03-01"
+- spec: {allowUnrequested: [{namespaces: [ml], expiresAt: "2027-03-01 12:00:00Z"}]}
+  file: "is no date like 2027-03-01"
+  server: "is no date like 2027-03-01"
+- spec: {gpusPerNode: 0}
+  file: "spec.gpusPerNode: give a number from 1"
+  server: "greater than or equal to 1"

@@ -5,7 +5,7 @@
 #   env:      container -> [NVD entries, CVD entries] afterwards, `ref` for a valueFrom
 #   also:     container -> {another variable: its entries afterwards}
 #   adds:     tolerations added (default: none)      class: runtimeClassName afterwards (default: as given)
-#   deny, warn: exactly the rules that deny and that warn (default: none)
+#   deny, warn, excused: exactly the rules with that action (default: none)
 shorthand:
 - &hidden [[void], [""]]
 - &untouched [[], []]
@@ -294,6 +294,7 @@ cases:
   env: {app: *untouched, logs: *hidden}
   <<: *gpu-pod
 - name: an allowed DaemonSet also runs on nodes without the runtime
+  warn: [daemonset-toleration]
   kind: DaemonSet
   policy: {allowUnrequested: [{containers: [app]}]}
   pod: {containers: [*cpu-app]}
@@ -383,7 +384,7 @@ cases:
 - name: the class brings it to a pod with no GPU
   facts: [*gpu-class]
   pod: {runtimeClassName: nvidia, containers: [*cpu-app]}
-  warn: [incidental-toleration]
+  warn: [incidental-toleration, lost-gpu]
 - name: the added class's selector fits no node
   facts: [*gpu-class, *gpu-node]
   pod: {containers: [*gpu-app]}
@@ -762,3 +763,119 @@ cases:
   <<: *gpu-pod
 - {name: shared-gpu frees no others, policy: shared-gpu, pod: {containers: [*cpu-app]}, env: {app: *hidden}}
 - {name: strict denies a wildcard, policy: strict, pod: {containers: [*cpu-app], tolerations: [{operator: Exists}]}, deny: [incidental-toleration]}
+
+# Exceptions
+- name: an excused toleration leaves the GPUs hidden
+  policy: &excused-cache {exceptions: [{checks: [stray-toleration], namespaces: ["nlp-*"], podLabels: {app: cache}, expiresAt: 2999-01-01, reason: OPS-7}]}
+  meta: {namespace: nlp-dev, labels: {app: cache}}
+  pod: &tolerant-cpu-pod {containers: [*cpu-app], tolerations: [*tolerate]}
+  env: {app: *hidden}
+  excused: [stray-toleration]
+- {name: the same pod in another namespace, policy: *excused-cache, meta: {namespace: web, labels: {app: cache}}, pod: *tolerant-cpu-pod, deny: [stray-toleration]}
+- {name: the same pod without the label, policy: *excused-cache, meta: {namespace: nlp-dev}, pod: *tolerant-cpu-pod, deny: [stray-toleration]}
+- name: an exception that ran out
+  policy: {exceptions: [&ran-out {checks: [stray-toleration], images: [cuda], expiresAt: "2021-06-30T12:00:00Z"}]}
+  pod: *tolerant-cpu-pod
+  deny: [stray-toleration]
+- name: a later exception replaces it, and one container covers the whole pod
+  policy: {exceptions: [{checks: [stray-toleration], containers: [setup]}, *ran-out]}
+  pod: {<<: *tolerant-cpu-pod, initContainers: [{name: setup, image: busybox}]}
+  excused: [stray-toleration]
+- name: each privileged container needs its own exception
+  policy: {exceptions: [{checks: [privileged-container], containers: [dind]}]}
+  facts: [&open-node {<<: *gpu-node, spec: {}}]
+  pod: {containers: [*privileged, {<<: *privileged, name: dind}]}
+  env: {app: *hidden, dind: *hidden}
+  excused: [privileged-container]
+  deny: [privileged-container]
+- name: an annotation for all containers does not hide behind many for the excused one
+  policy: {exceptions: [{checks: [device-annotation], containers: ["app*"]}]}
+  meta:
+    annotations: {cdi-devices.noderesource.dev/container.app: nvidia, cdi-devices.noderesource.dev/container.app2: nvidia, cdi-devices.noderesource.dev/container.app3: nvidia, cdi-devices.nri.io/container.app: nvidia, cdi-devices.nri.io/container.app2: nvidia, cdi-devices.nri.io/container.app3: nvidia, devices.noderesource.dev/container.app: nvidia, devices.noderesource.dev/container.app2: nvidia, devices.noderesource.dev/container.app3: nvidia, devices.nri.io/container.app: nvidia, devices.nri.io/container.app2: nvidia, devices.nri.io/container.app3: nvidia, mounts.noderesource.dev/container.app: nvidia, mounts.noderesource.dev/container.app2: nvidia, mounts.noderesource.dev/container.app3: nvidia, mounts.nri.io/container.app: nvidia, mounts.nri.io/container.app2: nvidia, mounts.nri.io/container.app3: nvidia, nvidia.cdi.k8s.io: x}
+  pod: {containers: [*cpu-app, {name: app2, image: cuda}, {name: app3, image: cuda}, {name: logs, image: cuda}]}
+  excused: [device-annotation]
+  deny: [device-annotation]
+- name: an entry of allowUnrequested that ran out
+  policy: {allowUnrequested: [{containers: [app], expiresAt: "2021-06-30"}]}
+  pod: {containers: [*cpu-app]}
+  env: {app: *hidden}
+  warn: [lost-gpu]
+- name: an entry of allowUnrequested for another namespace
+  policy: {allowUnrequested: [{namespaces: [media]}]}
+  meta: {namespace: web}
+  pod: {containers: [*cpu-app]}
+  env: {app: *hidden}
+
+# Privileged pods that take a whole node
+- name: eight GPUs, in two containers
+  facts: [*gpu-node, &node-of-8 {<<: *gpu-node, metadata: {name: gpu-8}, status: {allocatable: {nvidia.com/gpu: "8"}}}]
+  pod: {containers: [&privileged-4 {<<: *privileged, resources: {limits: {nvidia.com/gpu: 4}}}, {<<: *privileged-4, name: second}]}
+  <<: *gpu-pod
+- name: eight GPUs on a node that also has MIG devices
+  facts: [{<<: *node-of-8, status: {allocatable: {nvidia.com/gpu: "8", nvidia.com/mig-1g.5gb: "7"}}}]
+  pod: &whole-node {containers: [{<<: *privileged, resources: {limits: {nvidia.com/gpu: 8}}}]}
+  deny: [privileged-container]
+  <<: *gpu-pod
+- name: a selector keeps the pod off the larger node
+  facts: [*node-of-8, {<<: *gpu-node, status: {allocatable: {nvidia.com/gpu: "16"}}}]
+  pod: {<<: *whole-node, affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [gpu-8]}]}]}}}}
+  <<: *gpu-pod
+- name: eight shares of a GPU are no node
+  pod: {containers: [{<<: *privileged, resources: {limits: {nvidia.com/gpu: 8, nvidia.com/gpumem: 100}}}]}
+  deny: [privileged-container]
+  <<: *gpu-pod
+- name: AMD GPUs on an NVIDIA node, where the kubelet would ignore the request
+  facts: [*node-of-8]
+  pod: {nodeName: gpu-8, containers: [{<<: *privileged, resources: {limits: {amd.com/gpu: 8}}}]}
+  adds: [&tolerate-amd-gpus {key: amd.com/gpu, operator: Exists, effect: NoSchedule}]
+  deny: [privileged-container]
+- {name: pinned to the node that it fills, facts: [*node-of-8], pod: {<<: *whole-node, nodeName: gpu-8}, <<: *gpu-pod}
+- {name: four GPUs while a pool of larger nodes may exist, facts: [*gpu-node], pod: {containers: [*privileged-4]}, deny: [privileged-container], <<: *gpu-pod}
+- {name: four GPUs where gpusPerNode says four, policy: {gpusPerNode: 4}, facts: [*gpu-node], pod: {containers: [*privileged-4]}, <<: *gpu-pod}
+
+# A runtime class without its handler
+- name: no node that offers GPUs has the handler
+  facts:
+  - &plain-class {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: nvidia}, handler: nvidia}
+  - {<<: *gpu-node, status: {allocatable: {nvidia.com/gpu: "4"}, runtimeHandlers: [{name: crun}]}}
+  pod: {containers: [*gpu-app]}
+  adds: [*tolerate]
+- name: the only GPU node is still being set up
+  facts: [*plain-class, {<<: *gpu-node, status: {runtimeHandlers: [{name: crun}]}}]
+  pod: {containers: [*gpu-app]}
+  <<: *gpu-pod
+- name: startup taints are waited out
+  facts:
+  - <<: *gpu-node
+    spec: {taints: [{key: nodewright.nvidia.com, value: runtime-required, effect: NoSchedule}, {key: readiness.k8s.io/driver, effect: NoSchedule}]}
+  pod: {containers: [*gpu-app]}
+  <<: *gpu-pod
+
+# Signs that a GPU is expected
+- {name: NVIDIA's class with no request, pod: {runtimeClassName: nvidia, containers: [*cpu-app]}, env: {app: *hidden}, warn: [lost-gpu]}
+- {name: driver capabilities with no request, pod: {containers: [{<<: *cpu-app, env: [{name: NVIDIA_DRIVER_CAPABILITIES, value: all}]}]}, warn: [lost-gpu]}
+- name: a GPU claim of the pod that its container does not name
+  facts: [{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: card}, spec: {devices: {requests: [{exactly: {deviceClassName: gpu.nvidia.com}}]}}}]
+  pod: {resourceClaims: [{name: card, resourceClaimName: card}], containers: [*cpu-app]}
+  warn: [lost-gpu]
+- name: AMD's device as a mount
+  pod: {volumes: [{name: kfd, hostPath: {path: /dev/kfd}}], containers: [{<<: *cpu-app, volumeMounts: [{name: kfd, mountPath: /dev/kfd}]}]}
+  env: {app: *nvidia-only}
+  warn: [lost-gpu]
+- {name: a name that sounds like a GPU, pod: &igpu {containers: [{<<: *cpu-app, resources: {limits: {example.com/igpu: 1}}}]}, env: {app: *nvidia-only}, warn: [lost-gpu]}
+- {name: that name in otherResources, policy: {otherResources: [{name: "example.com/*", vendor: AMD}]}, pod: *igpu, env: {app: *nvidia-only}, adds: [*tolerate-amd-gpus]}
+- {name: a wide pattern leaves a known name alone, policy: {otherResources: [{name: "nvidia.com/*", vendor: NVIDIA}]}, pod: {containers: [*gpu-app]}, env: {app: *untouched}, <<: *gpu-pod}
+- {name: a helper of KubeVirt, meta: {labels: {kubevirt.io: hotplug-disk}}, pod: *tolerant-cpu-pod, warn: [incidental-toleration]}
+- {name: a GPU DaemonSet that tainted nodes keep out, kind: DaemonSet, facts: [*gpu-node], pod: {containers: [*gpu-app]}, warn: [daemonset-toleration], <<: *gpu-pod}
+- {name: a GPU DaemonSet where no node has the taint, kind: DaemonSet, facts: [*open-node], pod: {containers: [*gpu-app]}, <<: *gpu-pod}
+
+# An extended resource that DRA serves
+- name: more GPUs than DRA has
+  facts: &served-by-dra
+  - {<<: *gpu-node, status: {allocatable: {cpu: "8"}}}
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: s}, spec: {driver: gpu.nvidia.com, nodeName: gpu-1, devices: [{name: a}, {name: b}]}}
+  - {apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu.nvidia.com}, spec: {extendedResourceName: nvidia.com/gpu}}
+  pod: {containers: [{<<: *cpu-app, resources: {limits: {nvidia.com/gpu: 3}}}]}
+  warn: [unschedulable]
+  <<: *gpu-pod
+- {name: a pod that skips the scheduler gets no claim for it, facts: *served-by-dra, pod: {nodeName: gpu-1, containers: [*gpu-app]}, deny: [unbacked-request], <<: *gpu-pod}

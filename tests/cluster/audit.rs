@@ -141,17 +141,22 @@ fn authors_of_workloads_are_warned_when_they_apply_them() {
         let apply = |namespace, pod: &Value| {
             cluster.run(&format!("kubectl -n {namespace} apply -o json -f -"), workload(kind, pod)).succeeded()
         };
+        let checks: &[_] = if kind == "DaemonSet" {
+            &["daemonset-toleration", "privileged-container"]
+        } else {
+            &["privileged-container"]
+        };
         let audited = apply("audit", &faulty);
         assert_eq!(
             rules(audited.stderr.lines()),
-            ["add-runtime-class", "add-tolerations", "privileged-container"],
+            [&["add-runtime-class", "add-tolerations"], checks].concat(),
             "{kind}"
         );
         let enforced = apply("enforce", &faulty);
-        assert_eq!(rules(enforced.stderr.lines()), ["privileged-container"], "{kind}");
+        assert_eq!(rules(enforced.stderr.lines()), checks, "{kind}");
         assert_contains(&enforced.stderr, "Warning: gpuveil will deny its pods: [privileged-container]");
         assert!(!enforced.stdout.contains("runtimeClassName"), "{kind}");
-        assert_eq!(apply("enforce", &pod("sound", &[GPU_APP])).stderr, "", "{kind}");
+        assert_eq!(apply("enforce", &pod("sound", &[GPU_APP, TOLERATING])).stderr, "", "{kind}");
     }
     let edit = cluster.patch(
         "/apis/apps/v1/namespaces/enforce/deployments/sound",

@@ -99,3 +99,23 @@ fn restricted_replicas_spread_over_the_nodes_that_they_may_use() {
     cluster.run("kubectl -n gpuveil-system scale deployment/gpuveil --replicas 4", "").succeeded();
     eventually(json!(["busy", "busy", "large", "large"]), nodes);
 }
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn cert_managers_namespace_is_excluded_only_where_it_makes_our_certificate() {
+    let excludes = |values: &[&str]| {
+        let chart = crate::common::run(
+            std::process::Command::new("helm").args(["template", "deploy/helm/gpuveil"]).args(values),
+            "",
+        )
+        .succeeded();
+        let lists: Vec<_> =
+            chart.stdout.lines().filter(|line| line.contains(r#""kube-system","gpu-operator""#)).collect();
+        assert!(lists.len() > 4);
+        lists.iter().map(|list| list.contains(r#""cert-manager""#)).collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(
+        [excludes(&[]), excludes(&["--set", "certificates.source=cert-manager"])],
+        [[false].into(), [true].into()]
+    );
+}

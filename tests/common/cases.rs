@@ -22,6 +22,7 @@ pub struct Case {
     pub class: Option<String>,
     pub deny: Vec<String>,
     pub warn: Vec<String>,
+    pub excused: Vec<String>,
 }
 
 pub fn cases() -> Vec<Case> {

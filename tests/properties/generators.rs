@@ -98,7 +98,7 @@ pub fn policies() -> impl Strategy<Value = Policy> {
                 "allowUnrequested": share.then(|| json!([{"containers": ["sha*"]}])),
                 "allowDriverLibraries": libraries.then(|| json!([{"containers": ["logs"]}])),
             });
-            Policy::from_object(&policy("generated", &spec), &gpuveil::CHECK_IDS).unwrap()
+            gpuveil::DeclaredPolicy::from_object(&policy("generated", &spec), &gpuveil::CHECK_IDS).unwrap().policy
         },
     )
 }
@@ -106,7 +106,7 @@ pub fn policies() -> impl Strategy<Value = Policy> {
 pub fn evaluate(pod: &Value, old: Option<&Value>, scope: Scope, policy: &Policy) -> Verdict {
     let (pod, old) = (Pod::deserialize(pod).unwrap(), old.map(|old| Pod::deserialize(old).unwrap()));
     let operation = old.as_ref().map_or(Operation::Create(Creator::Anyone), |old| Operation::Update { old });
-    gpuveil::evaluate(&Input { pod: &pod, operation, scope }, policy, Facts::NONE)
+    gpuveil::evaluate(&Input { pod: &pod, namespace: "ml", operation, scope }, policy, Facts::NONE)
 }
 
 pub fn admitted(pod: &Value, policy: &Policy) -> Value {

@@ -4,6 +4,7 @@
 mod common;
 
 mod changes;
+mod exceptions;
 mod generators;
 mod quantities;
 mod visibility;

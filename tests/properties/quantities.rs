@@ -1,6 +1,5 @@
 //! A container goes without `void` only if Kubernetes would allocate it a GPU, or the policy lets it.
 
-use gpuveil::Policy;
 use gpuveil::{Action, Scope};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -58,7 +57,7 @@ proptest! {
         }});
         let leave = has_leave.then(|| json!([{"containers": ["c3"]}]));
         let spec = json!({"actions": {"invalid-request": action}, "allowUnrequested": leave});
-        let policy = Policy::from_object(&policy("generated", &spec), &gpuveil::CHECK_IDS).unwrap();
+        let policy = gpuveil::DeclaredPolicy::from_object(&policy("generated", &spec), &gpuveil::CHECK_IDS).unwrap().policy;
 
         let is_ordinary = |one: &Request| one.limit.value <= 1 << 40 && one.request.is_none();
         let are_all_ordinary = requests.iter().all(is_ordinary);

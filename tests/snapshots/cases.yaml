@@ -125,6 +125,14 @@ scan:
   add: [&lost {apiVersion: v1, kind: Namespace, metadata: {name: ml, labels: {gpuveil.io/policy: absent}}}]
   run: -n ml
   expect: {namespaces/0/policy: absent, namespaces/0/denials: {policy-unavailable: 1}}
+- name: an exception sets its own leak apart, and no other
+  add:
+  - {<<: *policy, spec: {exceptions: [{checks: [privileged-container], containers: [dind]}]}}
+  - {<<: *pod, spec: {nodeName: gpu-1, containers: [&dind {name: dind, image: docker, env: *void, securityContext: {privileged: true}}]}}
+  - {<<: *pod, metadata: {namespace: ml, name: q}, spec: {nodeName: gpu-1, containers: [*dind, *cpu-app]}}
+  run: -n ml
+  status: 1
+  expect: {setApart/*/reason: [excused], workloads/*/leaks/*/route: [[not-hidden]], namespaces/0/wouldDeny: 0}
 
 explain:
 - name: a running pod
@@ -207,6 +215,20 @@ explain:
   add: [{<<: *web, kind: DaemonSet, spec: {selector: *web-selector, template: {spec: *tolerant}}}]
   run: -n ml ds/web
   expect: {workload/causes/*/id: [no-nodes]}
+- name: DRA serves the resource, and a claim holds one of its two devices
+  add:
+  - {<<: *node, status: {capacity: *room, runtimeHandlers: [{name: runc}]}}
+  - *slice
+  - &dra-class {apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu.nvidia.com}, spec: {extendedResourceName: nvidia.com/gpu}}
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {namespace: ml, name: c}, status: {allocation: {devices: {results: [{driver: gpu.nvidia.com, pool: odd}]}}}}
+  - {<<: *pod, spec: {containers: [{<<: *cpu-app, resources: {limits: {nvidia.com/gpu: "2"}}}]}}
+  remove: [Node/gpu-1]
+  run: -n ml p
+  expect: {pod/causes: [], pod/placement/groups/*/causes/*/id: [[in-use], [not-advertised]]}
+- name: more devices of a class than its driver has
+  add: [{<<: *node, status: {capacity: *room}}, *slice, {<<: *pod, spec: {containers: [{<<: *cpu-app, resources: {limits: {deviceclass.resource.kubernetes.io/gpu.nvidia.com: "64"}}}]}}]
+  run: -n ml p
+  expect: {pod/placement/fits: false, pod/placement/groups/0/causes/*/id: [too-small]}
 
 doctor:
 - name: a healthy cluster
@@ -250,3 +272,36 @@ doctor:
   status: 1
   expect: {faults/*/id: [dry-run-failed, stack-enforced]}
 - {name: without the right to list DaemonSets, forbid: [daemonsets], status: 2, expect: {faults: [], notSeen/*/mayHideFindings: [true]}}
+- name: a DRA node that serves the resource and lacks the handler
+  add: [{<<: *node, spec: {taints: [*taint]}, status: {capacity: *room, runtimeHandlers: [{name: runc}]}}, *slice, *dra-class]
+  status: 1
+  expect: {faults/*/id: [missing-handler]}
+- {name: no GPU node has the handler, add: [*no-handler], remove: [Node/gpu-1], expect: {faults: []}}
+- name: an exception that ran out, and a policy that does not inherit a taint
+  add:
+  - &site-default {<<: *policy, spec: {taints: [{key: nvidia.com/gpu}, {key: sku, value: gpu}], gpusPerNode: 16}}
+  - {<<: *policy, metadata: {name: old}, spec: {taints: [{key: nvidia.com/gpu}], exceptions: [{checks: [device-mount], namespaces: [ml], expiresAt: "2021-06-30", reason: OPS-7}]}}
+  expect: {faults: []}
+- name: what a policy inherits stays out of its suggestion
+  add: [*site-default, *lost, {<<: *policy, metadata: {name: absent}, spec: {setCudaVisibleDevices: false}}]
+  run: --suggest -n ml
+  expect: {spec: {setCudaVisibleDevices: false}}
+- name: an invalid default takes its heirs with it
+  add: [{<<: *policy, spec: {taints: all}}, *lost, {<<: *policy, metadata: {name: absent}, spec: {}}]
+  run: -n ml
+  status: 1
+  expect: {faults/*/id: [policy-unavailable, invalid-policy]}
+- name: the class of the device plugin, a virtual machine's card, and no startup taint
+  add:
+  - {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: nvidia-cdi}, handler: nvidia-cdi}
+  - {<<: *plugin, spec: {template: {spec: {<<: *plugin-spec, runtimeClassName: nvidia-cdi}}}}
+  - <<: *node
+    metadata: {name: gpu-1}
+    spec: {taints: [*taint, {key: startup-taint.cluster-autoscaler.kubernetes.io/gpu, effect: NoSchedule}]}
+    status: {capacity: {nvidia.com/gpu: "2", nvidia.com/GA102GL_A10: "1"}, runtimeHandlers: [{name: nvidia}, {name: nvidia-cdi}]}
+  run: --suggest
+  expect:
+    spec/runtimeClassName: nvidia-cdi
+    spec/gpusPerNode: 2
+    spec/otherResources: [{name: nvidia.com/GA102GL_A10, vendor: NVIDIA}]
+    spec/taints/*/key: [nvidia.com/gpu, amd.com/gpu]

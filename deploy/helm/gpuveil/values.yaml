@@ -17,6 +17,9 @@ excludeNamespaces:
 - nvidia-gpu-operator
 - nvidia-device-plugin
 - nvidia-dra-driver-gpu
+- dra-driver-nvidia-gpu
+- gpu-resources
+- gpu-fractioning
 - nvidia-network-operator
 - kube-amd-gpu
 - node-feature-discovery
@@ -58,6 +61,8 @@ certificates:
   # With cert-manager: an issuer that fills in ca.crt, such as {kind: ClusterIssuer, name: internal}.
   # Empty: the chart makes one.
   issuerRef: {}
+  # With cert-manager: its namespace. That is excluded too, because each of the two could otherwise wait for the other.
+  certManagerNamespace: cert-manager
 
 replicaCount: 2
 # error, warn, info, or debug, which logs every review.

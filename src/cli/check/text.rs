@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::diff;
-use crate::cli::output::{BOLD, CYAN, GREEN, Paint, RED, action_label};
+use crate::cli::output::{BOLD, CYAN, GREEN, Paint, RED, TO_EXCUSE, action_label, exception_entry};
 use crate::k8s::field_path;
 use crate::manifest::{CheckReport, LocatedFinding, PodResult};
 use crate::rules::Action;
@@ -30,6 +30,9 @@ pub fn results(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::
         }
         for finding in &result.findings {
             write_finding(out, paint, result, finding)?;
+            if let Some(exception) = &finding.finding.exception {
+                writeln!(out, "  {TO_EXCUSE}\n  {}", paint.of(CYAN, exception_entry(exception)))?;
+            }
         }
         writeln!(out)?;
     }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::apps::v1::DaemonSet;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::context::DoctorContext;
 use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
+use crate::diagnose::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
 use crate::diagnose::fit::PodFit;
 use crate::diagnose::owner::Workload;
 use crate::diagnose::registration::EffectiveMode;
@@ -16,7 +18,7 @@ use crate::diagnose::stack::{StackComponent, StackRole};
 use crate::diagnose::taints::{TaintPurpose, toleration_for};
 use crate::gpu::{Facts, Input, Node};
 use crate::k8s::{Pod, Taint, WorkloadKind};
-use crate::policy::Policy;
+use crate::policy::{Policy, Vendor};
 use crate::rules::{Action, Finding, hide_gpus};
 
 /// A DaemonSet that runs a part of the GPU stack, such as a driver or a device plugin.
@@ -28,8 +30,21 @@ pub struct StackDaemonSet {
 }
 
 impl StackDaemonSet {
+    /// Lists the stack's DaemonSets. `None` means that the user may not.
+    pub async fn list(reader: &ClusterReader) -> Result<Option<Vec<Self>>, ReadError> {
+        let mut stack = Vec::new();
+        let collection = Collection::of::<DaemonSet>(None);
+        let listed = reader.each(&collection, |object| stack.extend(Self::recognize(object))).await;
+        Ok(listed.unless_forbidden()?.map(|()| stack))
+    }
+
+    /// Whether the DaemonSet runs NVIDIA's device plugin.
+    pub fn is_nvidia_device_plugin(&self) -> bool {
+        (self.component.part, self.component.vendor) == (StackRole::DevicePlugin, Some(Vendor::Nvidia))
+    }
+
     /// Reads a DaemonSet. `None` is one that is no part of the GPU stack.
-    pub fn recognize(mut daemon_set: Value) -> Option<Self> {
+    fn recognize(mut daemon_set: Value) -> Option<Self> {
         let template = daemon_set.pointer_mut(WorkloadKind::DaemonSet.template_pointer())?.take();
         let [namespace, name] = ["namespace", "name"].map(|field| daemon_set["metadata"][field].as_str());
         let pod = Pod::deserialize(&template).ok()?;
@@ -45,12 +60,16 @@ pub fn check(context: &DoctorContext, stack: &[StackDaemonSet], report: &mut Doc
         stack.iter().map(|daemon_set| Pod::deserialize(&daemon_set.template).unwrap_or_default()).collect();
     let (snapshot, no_demand) = (context.snapshot, Amounts::new());
     let facts = snapshot.facts(Facts::NONE.answers);
-    let questions: Vec<_> = pods.iter().map(|pod| Input::template(pod, WorkloadKind::DaemonSet)).collect();
-    let fits: Vec<_> = questions.iter().map(|input| PodFit::new(input, &no_demand, context.policy(), facts)).collect();
+    let inputs: Vec<_> = pods
+        .iter()
+        .zip(stack)
+        .map(|(pod, one)| Input::template(pod, &one.workload.namespace, WorkloadKind::DaemonSet))
+        .collect();
+    let fits: Vec<_> = inputs.iter().map(|input| PodFit::new(input, &no_demand, context.policy(), facts)).collect();
 
-    for ((daemon_set, input), fit) in stack.iter().zip(&questions).zip(&fits) {
+    for ((daemon_set, input), fit) in stack.iter().zip(&inputs).zip(&fits) {
         let mut barred: BTreeMap<&Taint, Vec<&str>> = BTreeMap::new();
-        for &node in context.gpu_nodes.iter().filter(|node| is_meant_for(context, daemon_set, fit, **node)) {
+        for &node in context.gpu_nodes.iter().filter(|node| is_meant_for(context, daemon_set, fit, node)) {
             // Two DaemonSets of one kind may share the nodes out between them by tolerations.
             let mut peers = stack.iter().zip(&fits).filter(|(peer, _)| peer.component == daemon_set.component);
             if !peers

@@ -11,7 +11,7 @@ use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::policy::{MODE_LABEL, Mode, NamespaceAssignment, POLICY_LABEL};
 use crate::text::Quoted;
 
-/// Reports invalid labels, and policies that are missing or invalid.
+/// Reports invalid labels, and namespaces whose policy is unavailable.
 pub fn check(snapshot: &ClusterSnapshot, report: &mut DoctorReport) {
     // Namespaces are grouped by the fault's id, its cause and its fix.
     let mut found: BTreeMap<(FaultId, String, String), Vec<&str>> = BTreeMap::new();
@@ -52,11 +52,4 @@ pub fn check(snapshot: &ClusterSnapshot, report: &mut DoctorReport) {
     }
     let faults = found.into_iter().map(|((id, cause, fix), all)| Fault::new(id, cause, fix).about("Namespace", &all));
     report.faults.extend(faults);
-
-    for (name, policy) in snapshot.policies.iter().flatten() {
-        report.faults.extend(policy.as_ref().err().map(|fault| {
-            let cause = format!("The GpuPolicy {} is invalid: {fault}.", Quoted(name));
-            Fault::new(FaultId::InvalidPolicy, cause, format!("Correct it: kubectl edit gpupolicy {name}"))
-        }));
-    }
 }

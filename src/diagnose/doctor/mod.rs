@@ -6,15 +6,13 @@ mod fault;
 mod install;
 mod labels;
 mod nodes;
+mod policies;
 mod pools;
 mod report;
 mod runtime;
 mod suggest;
 mod test_pod;
 
-use k8s_openapi::api::apps::v1::DaemonSet;
-
-use crate::diagnose::client::{Collection, UnlessForbidden};
 use crate::diagnose::command::{DiagnoseError, Options};
 use crate::diagnose::registration::Registration;
 use crate::diagnose::snapshot::ClusterSnapshot;
@@ -41,10 +39,8 @@ pub async fn run_doctor(options: &Options) -> Result<DoctorReport, DiagnoseError
             .not_seen
             .note_blind_spot("You may not list nodes, so pools, taints, GPUs and handlers were not checked.");
     }
-    let mut stack = Vec::new();
-    let collection = Collection::of::<DaemonSet>(None);
-    let listed = reader.each(&collection, |object| stack.extend(StackDaemonSet::recognize(object))).await;
-    let is_stack_known = listed.unless_forbidden()?.is_some();
+    let stack = StackDaemonSet::list(reader).await?;
+    let (is_stack_known, stack) = (stack.is_some(), stack.unwrap_or_default());
     if !is_stack_known {
         report
             .not_seen
@@ -62,5 +58,6 @@ pub async fn run_doctor(options: &Options) -> Result<DoctorReport, DiagnoseError
     daemon_sets::check(&context, &stack, &mut report);
     runtime::check(&context, &stack, &mut report);
     labels::check(&snapshot, &mut report);
+    policies::check(&context, &mut report);
     Ok(report)
 }

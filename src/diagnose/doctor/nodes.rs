@@ -29,7 +29,7 @@ pub fn check_taints(context: &DoctorContext, report: &mut DoctorReport) {
         } else if found.reserves_gpus {
             let cause =
                 format!("The policy lacks the taint {taint} of GPU nodes, so GPU pods get no toleration for it.");
-            let fix = "Apply the policy from: gpuveil doctor --suggest";
+            let fix = format!("Apply the policy from: {}", context.suggest_command());
             report.faults.push(Fault::on_nodes(FaultId::UnlistedTaint, &found.nodes, &cause, fix));
         } else {
             report.notes.push(found.note());
@@ -96,9 +96,7 @@ fn untainted(context: &DoctorContext) -> Option<Fault> {
     })?;
     let nodes = context.gpu_node_names(|node| node.lasting_taints(context.policy()).next().is_none());
     let first = context.snapshot.node(nodes.first()?)?;
-    let vendors = first.vendors(context.policy());
-    let suitable =
-        context.policy().taints.iter().find(|taint| taint.vendor.is_none_or(|vendor| vendors.contains(&vendor)));
+    let suitable = first.suitable_taint(context.policy());
     let taint = suitable.map_or("gpu=true:NoSchedule".into(), |taint| taint.as_taint().to_string());
     Some(Fault::on_nodes(
         FaultId::UntaintedGpuNode,

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::Value;
 
 use super::context::DoctorContext;
-use crate::diagnose::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
+use crate::diagnose::client::{ClusterReader, ReadError, UnlessForbidden};
 use crate::diagnose::inventory;
 use crate::diagnose::report::Gaps;
 use crate::diagnose::scheduling::Amounts;
-use crate::diagnose::usage::Usage;
+use crate::diagnose::usage::{Usage, claimed_devices};
 use crate::gpu::is_extended;
 
 /// The first of these labels that a node has names its pool.
@@ -54,7 +53,7 @@ pub async fn read(
         return Ok(Vec::new());
     }
     let usage = Usage::read(reader, None, context.policy(), gaps).await.unless_forbidden()?;
-    let claimed = claimed_devices(reader, context).await.unless_forbidden()?;
+    let claimed = claimed_devices(reader, context.snapshot).await.unless_forbidden()?;
     if usage.is_none() || claimed.is_none() {
         gaps.note_imprecision(
             "You may not list the pods or claims of all namespaces, so it is not known how many GPUs are in use.",
@@ -89,23 +88,4 @@ pub async fn read(
         }
     }
     Ok(pools.into_values().collect())
-}
-
-/// Counts the devices that claims hold, by node and driver.
-async fn claimed_devices<'a>(
-    reader: &ClusterReader,
-    context: &DoctorContext<'a>,
-) -> Result<BTreeMap<&'a str, Amounts>, ReadError> {
-    let mut claimed: BTreeMap<_, Amounts> = BTreeMap::new();
-    let Some(pools) = context.snapshot.dra_pools.as_ref().filter(|pools| !pools.is_empty()) else { return Ok(claimed) };
-    let count = |claim: Value| {
-        for device in claim["status"]["allocation"]["devices"]["results"].as_array().into_iter().flatten() {
-            let [driver, pool] = ["driver", "pool"].map(|field| device[field].as_str().unwrap_or_default().to_owned());
-            if let Some(node) = pools.get(&(driver.clone(), pool)).filter(|_| device["adminAccess"] != true) {
-                *claimed.entry(node.as_str()).or_default().entry(driver).or_default() += 1;
-            }
-        }
-    };
-    reader.each(&Collection::dra("resourceclaims"), count).await?;
-    Ok(claimed)
 }

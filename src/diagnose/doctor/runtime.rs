@@ -8,8 +8,7 @@ use super::daemon_sets::StackDaemonSet;
 use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
 use crate::diagnose::inventory;
-use crate::diagnose::stack::StackRole;
-use crate::gpu::{Node, is_nvidia_handler, placement};
+use crate::gpu::{Facts, Node, is_nvidia_handler, placement};
 use crate::policy::{Policy, Vendor};
 use crate::text::{Quoted, listed};
 
@@ -44,7 +43,17 @@ pub fn check(context: &DoctorContext, stack: &[StackDaemonSet], report: &mut Doc
 
     for name in of_policies.collect::<BTreeSet<_>>() {
         let nodes = nodes_without_handler(context, name);
-        if !nodes.is_empty() {
+        let facts = snapshot.facts(Facts::NONE.answers);
+        if facts
+            .runtime_class(name)
+            .is_some_and(|class| placement::no_gpu_node_has_handler(facts.nodes, class, context.policy()))
+        {
+            report.notes.push(format!(
+                "No GPU node has the handler of the RuntimeClass {}, so GPU pods get no runtime class. Nodes that use \
+                 CDI or NRI need none.",
+                Quoted(name)
+            ));
+        } else if !nodes.is_empty() {
             report.faults.push(Fault::on_nodes(
                 FaultId::MissingHandler,
                 &nodes,
@@ -52,21 +61,23 @@ pub fn check(context: &DoctorContext, stack: &[StackDaemonSet], report: &mut Doc
                     "The policy gives GPU pods the RuntimeClass {}, whose handler the node's runtime lacks.",
                     Quoted(name)
                 ),
-                "Set up NVIDIA's container toolkit there, or apply the policy from: gpuveil doctor --suggest",
+                format!(
+                    "Set up NVIDIA's container toolkit there, or apply the policy from: {}",
+                    context.suggest_command()
+                ),
             ));
         }
     }
 }
 
-/// The nodes that hand out NVIDIA GPUs through a device plugin.
+/// The nodes that hand out NVIDIA GPUs for an extended resource, whose pods get the runtime class. Those of a claim do
+/// not.
 pub fn nvidia_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = &'a Node> {
     let is_nvidia = |node: &&Node| node.vendors(context.policy()).contains(&Vendor::Nvidia);
-    context
-        .gpu_nodes
-        .iter()
-        .copied()
-        .filter(is_nvidia)
-        .filter(|node| inventory::dra_gpus(node, context.policy()).next().is_none())
+    let serves_resource = |node: &&Node| {
+        inventory::dra_gpus(node, context.policy()).next().is_none() || !node.shape().dra_resources.is_empty()
+    };
+    context.gpu_nodes.iter().copied().filter(is_nvidia).filter(serves_resource)
 }
 
 /// The names of the NVIDIA nodes that lack the handler of this class.
@@ -86,10 +97,7 @@ pub fn has_nvidia_handler(node: &Node) -> bool {
 /// Whether GPU pods need a class. A device plugin needs the driver as any GPU pod does, so if it does without a class,
 /// they can too.
 fn is_class_needed(context: &DoctorContext, stack: &[StackDaemonSet]) -> bool {
-    let does_without = |daemon_set: &StackDaemonSet| {
-        (daemon_set.component.part, daemon_set.component.vendor) == (StackRole::DevicePlugin, Some(Vendor::Nvidia))
-            && daemon_set.runtime_class.is_empty()
-    };
+    let does_without = |one: &StackDaemonSet| one.is_nvidia_device_plugin() && one.runtime_class.is_empty();
     let offers_gpus = |node: &Node| inventory::gpus(node, context.policy()).next().is_some();
     nvidia_nodes(context).any(has_nvidia_handler)
         && !(stack.iter().any(does_without) && nvidia_nodes(context).any(offers_gpus))

@@ -6,13 +6,17 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::context::DoctorContext;
+use super::daemon_sets::StackDaemonSet;
 use super::{nodes, runtime};
 use crate::diagnose::command::{DiagnoseError, Options};
 use crate::diagnose::inventory;
 use crate::diagnose::report::Gaps;
 use crate::diagnose::snapshot::ClusterSnapshot;
-use crate::gpu::is_nvidia_handler;
-use crate::policy::{API_VERSION, DEFAULT_POLICY, KIND, Policy, PolicyTaint};
+use crate::gpu::{ResourceKind, WHOLE_GPUS, is_nvidia_handler, resource_kind};
+use crate::policy::{
+    API_VERSION, DEFAULT_POLICY, DeclaredPolicy, INHERITED_FIELDS, KIND, MOST_GPUS_PER_NODE, OtherResource, Policy,
+    PolicyTaint, Vendor,
+};
 use crate::text::{Quoted, counted};
 
 /// A suggested policy. It serializes as the GpuPolicy alone.
@@ -40,22 +44,75 @@ pub async fn suggest_policy(options: &Options) -> Result<Suggestion, DiagnoseErr
         reasons.push("No GPU node was found. If a pool is scaled to zero, add its taint yourself.".into());
     }
     add_taints(&context, &mut policy, &mut reasons);
-    choose_class(&context, &mut policy, &mut reasons);
-    let idle = context.gpu_nodes.iter().filter(|node| inventory::has_idle_card(node, &policy));
-    // A network card that was taken for a GPU would open the leak, so only a person may decide.
-    for name in idle.flat_map(|node| inventory::unknown_resources(node, &policy)).collect::<BTreeSet<_>>() {
-        reasons.push(format!("If {} is a GPU, add it to extraResources.", Quoted(name)));
-    }
+    let stack = StackDaemonSet::list(&options.reader).await?.unwrap_or_default();
+    choose_class(&context, &stack, &mut policy, &mut reasons);
+    add_resources(&context, &mut policy, &mut reasons);
+    count_gpus(&context, &mut policy, &mut reasons);
 
-    let name = if snapshot.is_policy_given { DEFAULT_POLICY } else { name };
-    let (mut spec, built_in) = (json!(policy), json!(Policy::default()));
-    if let Some(fields) = spec.as_object_mut() {
-        fields.retain(|field, value| {
-            matches!(field.as_str(), "taints" | "runtimeClassName") || *value != built_in[field]
-        });
-    }
+    let name = if snapshot.given_policy.is_some() { DEFAULT_POLICY } else { name };
+    let spec = spec_to_apply(&snapshot, name, &policy);
     let object = json!({"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": spec});
     Ok(Suggestion { object, reasons, not_seen: snapshot.gaps() })
+}
+
+/// The fields that the suggestion must give. A field that the policy inherits, and that fits, stays inherited.
+fn spec_to_apply(snapshot: &ClusterSnapshot, name: &str, policy: &Policy) -> Value {
+    let (mut left_out, mut given) = (Policy::default(), vec!["taints", "runtimeClassName"]);
+    if let Some(policies) = snapshot.policies.as_ref().filter(|_| name != DEFAULT_POLICY) {
+        let empty = DeclaredPolicy { policy: Policy::default(), inherited: INHERITED_FIELDS.into() };
+        left_out = empty.inherit_from(&policies.get(DEFAULT_POLICY).unwrap_or_default());
+        // `kubectl apply` may not remove a field that the stored policy has, so the suggestion has it too.
+        let stored = policies.declared().find_map(|(other, decoded)| decoded.as_ref().ok().filter(|_| other == name));
+        given =
+            INHERITED_FIELDS.into_iter().filter(|field| !stored.unwrap_or(&empty).inherited.contains(field)).collect();
+    }
+    let (mut spec, left_out) = (json!(policy), json!(left_out));
+    if let Some(fields) = spec.as_object_mut() {
+        fields.retain(|field, value| given.contains(&field.as_str()) || *value != left_out[field]);
+    }
+    spec
+}
+
+fn add_resources(context: &DoctorContext, policy: &mut Policy, reasons: &mut Vec<String>) {
+    let mut seen = BTreeSet::new();
+    for (node, name) in
+        context.snapshot.all_nodes().flat_map(|node| node.advertised_resources().map(move |(name, _)| (node, name)))
+    {
+        let vendor = match resource_kind(name, policy) {
+            Some(ResourceKind::Unknown) if inventory::is_for_virtual_machines(name) => Some(Vendor::Nvidia),
+            Some(ResourceKind::Unknown) if inventory::has_idle_card(node, policy) => None,
+            Some(ResourceKind::NamedLikeGpu) => name.contains("rocm").then_some(Vendor::Amd),
+            _ => continue,
+        };
+        match vendor {
+            Some(vendor) => {
+                policy.other_resources.push(OtherResource { name: name.to_owned().into(), vendor });
+                reasons.push(format!("{} is a GPU that does not arrive through NVIDIA_VISIBLE_DEVICES.", Quoted(name)));
+            }
+            // A network card that was taken for a GPU would open the leak, so only a person may decide.
+            None if seen.insert(name) => reasons.push(format!(
+                "If {} is a GPU, add it to extraResources if its plugin sets NVIDIA_VISIBLE_DEVICES, and otherwise to \
+                 otherResources.",
+                Quoted(name)
+            )),
+            None => {}
+        }
+    }
+}
+
+fn count_gpus(context: &DoctorContext, policy: &mut Policy, reasons: &mut Vec<String>) {
+    let counts =
+        context.gpu_nodes.iter().flat_map(|node| WHOLE_GPUS.map(|name| node.schedulable_supply(name).capacity));
+    let Some(most) = counts.max().filter(|most| *most > 0).map(|most| most.min(MOST_GPUS_PER_NODE)) else { return };
+    // A value that the admin chose may stand for a pool that is scaled to zero, so it is only ever raised.
+    if most > policy.gpus_per_node || policy.gpus_per_node == Policy::default().gpus_per_node {
+        policy.gpus_per_node = most;
+    }
+    reasons.push(format!(
+        "The largest node has {}, and a pod that takes gpusPerNode may be privileged. If a pool with larger nodes \
+         is scaled to zero, raise that.",
+        counted(most, "GPU")
+    ));
 }
 
 fn add_taints(context: &DoctorContext, policy: &mut Policy, reasons: &mut Vec<String>) {
@@ -75,12 +132,23 @@ fn add_taints(context: &DoctorContext, policy: &mut Policy, reasons: &mut Vec<St
     }
 }
 
-fn choose_class(context: &DoctorContext, policy: &mut Policy, reasons: &mut Vec<String>) {
+fn choose_class(context: &DoctorContext, stack: &[StackDaemonSet], policy: &mut Policy, reasons: &mut Vec<String>) {
     let Some(classes) = &context.snapshot.runtime_classes else { return };
     let current = policy.runtime_class_name.clone();
     let works =
         |name: &&String| classes.contains_key(*name) && runtime::nodes_without_handler(context, name).is_empty();
-    if current.is_empty() || works(&&current) {
+    if current.is_empty() {
+        return;
+    }
+    // A class can exist with its handler and still not work. The one that the device plugin runs under does.
+    let plugins = stack.iter().filter(|daemon_set| daemon_set.is_nvidia_device_plugin());
+    let proven: Vec<_> = plugins.map(|plugin| &plugin.runtime_class).filter(works).collect();
+    if let Some(name) = proven.first().filter(|_| !proven.contains(&&current)) {
+        reasons.push(format!("The device plugin runs under the RuntimeClass {}.", Quoted(name)));
+        policy.runtime_class_name = name.to_string();
+        return;
+    }
+    if works(&&current) {
         return;
     }
     let nvidia = classes.iter().filter(|(_, class)| is_nvidia_handler(&class.handler)).map(|(name, _)| name);

@@ -11,7 +11,7 @@ use super::wording;
 use crate::diagnose::client::{ReadError, UnlessForbidden};
 use crate::diagnose::fit::{Obstacle, PodFit};
 use crate::diagnose::scheduling::Scheduling;
-use crate::diagnose::usage::{GpuHolder, Usage};
+use crate::diagnose::usage::{GpuHolder, Usage, claimed_devices};
 use crate::gpu::{Node, is_gpu_resource};
 use crate::k8s::PodSpec;
 use crate::policy::Policy;
@@ -68,9 +68,23 @@ pub async fn explain(
         }
     };
 
+    let mut claimed = BTreeMap::new();
+    if snapshot.all_nodes().any(|node| fit.needs().any(|name| node.dra_driver_of(name).is_some())) {
+        match claimed_devices(reader, snapshot).await.unless_forbidden()? {
+            Some(all) => claimed = all,
+            None => not_checked.push("the devices that claims hold".into()),
+        }
+    }
+
     let mut groups: BTreeMap<_, Vec<&Node>> = BTreeMap::new();
     for node in snapshot.all_nodes() {
-        let obstacles = fit.obstacles(node, &usage.of(node.name()).used);
+        let mut used = usage.of(node.name()).used.clone();
+        // Where DRA serves a resource, every claim on its driver takes from it, whatever the claim's pod requests.
+        for name in fit.needs() {
+            let held = node.dra_driver_of(name).and_then(|driver| claimed.get(node.name())?.get(driver));
+            used.extend(held.map(|held| (name.to_owned(), *held)));
+        }
+        let obstacles = fit.obstacles(node, &used);
         groups.entry(essential(obstacles, &namespace_info.policy)).or_default().push(node);
     }
     // The scheduler knows nothing of handlers.

@@ -73,7 +73,7 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
         ended: names.filter(|name| stored.has_ended(name)).cloned().collect(),
         containers,
         changed: changed.collect(),
-        findings: references.verdict(snapshot, &query).findings,
+        findings: references.findings(snapshot, &query),
         causes: Vec::new(),
         reported: object["status"]["message"].as_str().map(str::to_owned),
         placement: None,

@@ -49,8 +49,7 @@ pub fn unadvertised<'a>(
     needs: impl Iterator<Item = &'a str>,
     policy: &Policy,
 ) -> Vec<Cause> {
-    let missing =
-        needs.filter(|name| snapshot.nodes.is_some() && !snapshot.all_nodes().any(|node| node.advertises(name)));
+    let missing = needs.filter(|name| snapshot.nodes.is_some() && !snapshot.all_nodes().any(|node| node.offers(name)));
     let problems = missing.filter(|name| is_extended(name)).map(|name| {
         let offered: BTreeSet<_> =
             snapshot.all_nodes().flat_map(|node| inventory::gpus(node, policy)).map(|(name, _)| name).collect();
@@ -149,7 +148,10 @@ fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &PodFit, namespace_i
         TaintPurpose::Spot => format!("{own_fix} The pod may then be stopped at any time."),
         _ if !fit.is_gpu_pod() => own_fix,
         TaintPurpose::Gpu | TaintPurpose::Unknown => {
-            format!("{own_fix} If it is meant for all GPU pods, list it in the GpuPolicy: gpuveil doctor --suggest")
+            format!(
+                "{own_fix} If it is meant for all GPU pods, list it in the GpuPolicy: gpuveil doctor --suggest -n {}",
+                fit.namespace()
+            )
         }
     };
     Cause::new(id, cause, fix)

@@ -45,13 +45,12 @@ pub async fn explain(
     let (snapshot, namespace) = (context.snapshot, context.namespace);
     let workload = Workload::new(namespace, kind.name(), name);
     let template: Pod = view(object.pointer(kind.template_pointer()).unwrap_or(&Value::Null))?;
-    let query = PodQuery { namespace, input: Input::template(&template, kind), location: None };
+    let query = PodQuery { input: Input::template(&template, namespace, kind), location: None };
     let mut denials = Vec::new();
     if snapshot.namespace_info(namespace).mode == EffectiveMode::Enforce {
         let mut references = References::default();
         references.read(context.reader, snapshot, &[query], &mut context.gaps).await?;
-        denials
-            .extend(references.verdict(snapshot, &query).findings.into_iter().filter(|one| one.action == Action::Deny));
+        denials.extend(references.findings(snapshot, &query).into_iter().filter(|one| one.action == Action::Deny));
     }
 
     let idle = idleness(kind, object);

@@ -19,6 +19,8 @@ pub enum Exclusion {
     System,
     /// The policy's `allowUnrequested` lists the container.
     Allowed,
+    /// The policy's `exceptions` cover every leak of the pod.
+    Excused,
 }
 
 /// Returns why a leak is not counted, if it is not. An image or a namespace alone covers only what is no request for

@@ -39,9 +39,15 @@ pub async fn run_scan(options: &Options) -> Result<ScanReport, DiagnoseError> {
         for (stored, query) in pods.iter().zip(&queries) {
             let (verdict, container_visibility) =
                 (references.verdict(&snapshot, query), references.container_visibility(&snapshot, query));
-            tally.add(stored, query.location, snapshot.namespace_info(query.namespace), &verdict, container_visibility);
+            tally.add(
+                stored,
+                query.location,
+                snapshot.namespace_info(query.input.namespace),
+                &verdict,
+                container_visibility,
+            );
         }
-        queries.last().inspect(|query| references.keep_only(query.namespace));
+        queries.last().inspect(|query| references.keep_only(query.input.namespace));
         Ok(())
     };
     reader.pages(&Collection::of::<Pod>(namespace), evaluate).await?;

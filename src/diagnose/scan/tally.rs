@@ -49,8 +49,21 @@ impl ScanTally {
                 visibility.leaks.into_iter().filter(|leak| !(is_node_unknown && leak.route == Route::NotHidden));
             leaks.extend(found.map(|leak| (leak, visibility.name.clone())));
         }
+        let is_excused = |(leak, container): &(Leak, String)| {
+            let of_its_check = |finding: &&Finding| Some(finding.rule) == leak.route.check();
+            let naming_it =
+                verdict.findings.iter().filter(of_its_check).filter(|one| one.containers.contains(container));
+            let actions: Vec<_> = naming_it.map(|finding| finding.action).collect();
+            actions.contains(&Action::Excused) && !actions.contains(&Action::Deny)
+        };
+        let has_exception = verdict.messages(Action::Excused).next().is_some();
+        let are_all_excused = has_exception && leaks.iter().all(is_excused);
+        if has_exception && !are_all_excused {
+            leaks.retain(|leak| !is_excused(leak));
+        }
         let reason = match leaks[..] {
             [] => is_allowed.then_some(Exclusion::Allowed),
+            _ if are_all_excused => Some(Exclusion::Excused),
             _ => exclusion::reason(&stored.pod, namespace_info, leaks.iter().map(|(leak, _)| leak)),
         };
 

@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use serde::Serialize;
 use strum::IntoStaticStr;
 
-use crate::rules::request_a_gpu;
+use crate::rules::{
+    Rule, device_annotation, device_claim, device_mount, env_from_override, invalid_request, privileged_container,
+    request_a_gpu, unbacked_request,
+};
 
 /// One way in which a container gets GPUs that are not its own.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -60,6 +63,21 @@ pub enum Route {
 }
 
 impl Route {
+    /// The check that denies the route, and that an exception can name. Mutations close the other routes.
+    pub fn check(self) -> Option<Rule> {
+        let check = match self {
+            Self::Privileged => privileged_container::CHECK,
+            Self::EnvFrom => env_from_override::CHECK,
+            Self::Annotation => device_annotation::CHECK,
+            Self::Mount => device_mount::CHECK,
+            Self::Claim => device_claim::CHECK,
+            Self::InvalidRequest => invalid_request::CHECK,
+            Self::UnbackedRequest => unbacked_request::CHECK,
+            Self::Env | Self::NotHidden => return None,
+        };
+        Some(check.rule)
+    }
+
     /// How to close the route.
     pub fn fix(self) -> &'static str {
         match self {

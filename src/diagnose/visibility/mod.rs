@@ -12,8 +12,9 @@ use strum::VariantArray;
 
 use crate::diagnose::inventory;
 use crate::gpu::{
-    ClassifiedContainer, ClassifiedPod, ContainerRole, FRACTION_ASSIGNMENT, Facts, Holding, Input, KATA_GPU,
+    ClassifiedContainer, ClassifiedPod, ContainerRole, DEVICE_CLASS_PREFIX, FRACTION_ASSIGNMENT, Facts, Holding, Input,
     KOORDINATOR_ASSIGNMENT, Lookup, Node, RequestedDevices, ResourceKind, annotations, is_nvidia_handler, variables,
+    whole_node,
 };
 use crate::k8s::{Pod, Variable};
 use crate::policy::{Policy, Vendor};
@@ -161,10 +162,11 @@ impl LeakFinder<'_> {
     fn leaks_by_spec(&self, has_nvidia: bool) -> Vec<Vec<Leak>> {
         let pod = self.pod;
         let honoured = Some(LeakCondition::RuntimeHonoursIt);
-        let mut routes = vec![
-            (Route::Privileged, privileged_container::wherever_it_runs(pod), honoured.filter(|_| self.is_sandboxed())),
-            (Route::Claim, device_claim::wherever_it_runs(pod), None),
-        ];
+        let mut routes = vec![(Route::Claim, device_claim::wherever_it_runs(pod), None)];
+        if !matches!(self.location, PodLocation::Known(node) if whole_node::holds_every_gpu_of(pod, node)) {
+            let condition = honoured.filter(|_| self.is_sandboxed());
+            routes.push((Route::Privileged, privileged_container::wherever_it_runs(pod), condition));
+        }
         if has_nvidia {
             routes.push((Route::Annotation, device_annotation::find(pod), honoured));
             routes.push((Route::Mount, device_mount::find(pod), honoured));
@@ -239,7 +241,9 @@ impl LeakFinder<'_> {
     fn allocation_overrides_image(&self, container: &ClassifiedContainer) -> bool {
         let through_dra = || {
             container.has_nvidia_claim
-                || container.requested(ResourceKind::Other(Some(Vendor::Nvidia))).any(|(name, _)| name != KATA_GPU)
+                || container
+                    .requested(ResourceKind::Other(Some(Vendor::Nvidia)))
+                    .any(|(name, _)| name.starts_with(DEVICE_CLASS_PREFIX))
         };
         match container.holding {
             Holding::Nvidia => true,

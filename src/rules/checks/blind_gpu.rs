@@ -1,7 +1,7 @@
 //! `blind-gpu`: CUDA numbers a container's own GPUs from 0, and stops reading CUDA_VISIBLE_DEVICES at the first item
 //! that is none of them. If that is the first, the program finds no GPU while it holds one.
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use crate::gpu::{ClassifiedPod, Holding};
 use crate::k8s::Variable;
 use crate::policy::CheckAction;
@@ -13,6 +13,7 @@ use crate::text::{Quoted, counted};
 pub const CHECK: Check = Check {
     rule: Rule { id: "blind-gpu", summary: "CUDA_VISIBLE_DEVICES hides a container's own GPUs" },
     default_action: CheckAction::Warn,
+    excusal: Excusal::EachContainer,
     find,
 };
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use json_patch::jsonptr::Token;
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use crate::gpu::{
     CDI_DEVICES, ClassifiedContainer, ClassifiedPod, FRACTION_ASSIGNMENT, Holding, KATA_GPU, KOORDINATOR_ASSIGNMENT,
     Operation, Recipients, annotations, fraction, is_nvidia_handler, names_koordinator,
@@ -20,6 +20,7 @@ use crate::text::Quoted;
 pub const CHECK: Check = Check {
     rule: Rule { id: "device-annotation", summary: "An annotation takes GPUs without a request" },
     default_action: CheckAction::Deny,
+    excusal: Excusal::EachContainer,
     find,
 };
 
@@ -69,13 +70,14 @@ fn taking_devices<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
         } else {
             concat!("Remove it; to use a GPU, ", request_a_gpu!(), ".")
         };
+        let is_abridged = matches.len() >= FULLY_NAMED && reached.len() > 1;
         let rule_match = RuleMatch::new(
-            reached.iter().copied().take(if matches.len() < FULLY_NAMED { usize::MAX } else { 1 }),
+            reached.iter().copied().take(if is_abridged { 1 } else { usize::MAX }),
             pointer(key),
             format!("the annotation {} can take GPUs without a request", Quoted(key)),
             fix,
         );
-        matches.push(rule_match.with_evidence([key, value]));
+        matches.push(RuleMatch { is_abridged, ..rule_match.with_evidence([key, value]) });
     }
     matches
 }

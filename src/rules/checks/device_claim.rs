@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use crate::gpu::{
     ALL_GPU_DEVICE_CLASSES, Claim, ClassifiedContainer, ClassifiedPod, DEVICE_CLASS_PREFIX, Operation, ResourceKind,
 };
@@ -16,6 +16,7 @@ use crate::text::Quoted;
 pub const CHECK: Check = Check {
     rule: Rule { id: "device-claim", summary: "A DRA claim gives GPUs that others hold" },
     default_action: CheckAction::Deny,
+    excusal: Excusal::EachContainer,
     find,
 };
 

@@ -1,7 +1,7 @@
 //! `device-mount`: NVIDIA's runtime can read GPU requests from mount points, which beat
 //! NVIDIA_VISIBLE_DEVICES. It asks for no separator after the folder's name, so neither do we.
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use crate::gpu::{ClassifiedPod, clean_path};
 use crate::policy::CheckAction;
 use crate::rules::rule_match::{RuleMatch, request_a_gpu};
@@ -12,6 +12,7 @@ use crate::text::Quoted;
 pub const CHECK: Check = Check {
     rule: Rule { id: "device-mount", summary: "A mount takes GPUs without a request" },
     default_action: CheckAction::Deny,
+    excusal: Excusal::EachContainer,
     find,
 };
 

@@ -2,7 +2,7 @@
 //! restore the plugin's value. A prefix is glued to each key, so `NVIDIA_` could spell the name too.
 //! A fraction's reference to a ConfigMap is trusted only while no one but its binder has written the key.
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use crate::gpu::{ClassifiedPod, Holding, LookupKind, RequestedDevices, binder_references, whole_sources};
 use crate::k8s::Variable;
 use crate::policy::CheckAction;
@@ -14,6 +14,7 @@ use crate::text::Quoted;
 pub const CHECK: Check = Check {
     rule: Rule { id: "env-from-override", summary: "envFrom can override a GPU allocation" },
     default_action: CheckAction::Deny,
+    excusal: Excusal::EachContainer,
     find,
 };
 

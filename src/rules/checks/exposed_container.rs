@@ -2,7 +2,7 @@
 //! change them. A webhook that runs after our last call can add a container or a GPU, and an update
 //! can swap the image that an exemption named.
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use crate::gpu::{ClassifiedPod, EnvEdits, Operation, variables};
 use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
@@ -15,6 +15,7 @@ pub const CHECK: Check = Check {
         summary: "A container's GPU variables are wrong and can no longer be changed",
     },
     default_action: CheckAction::Deny,
+    excusal: Excusal::NotAdvised,
     find,
 };
 

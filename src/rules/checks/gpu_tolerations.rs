@@ -18,6 +18,8 @@ pub enum IncidentalCause {
     UnknownResource,
     /// Kueue adds the tolerations of the flavor that it picks.
     Kueue,
+    /// KubeVirt's helper pods copy the tolerations of their virtual machine, and must run on its node.
+    KubeVirt,
 }
 
 /// Returns a match for each such toleration to which `describe` gives a cause and a fix.
@@ -60,9 +62,11 @@ fn incidental_cause_of_pod(pod: &ClassifiedPod) -> Option<IncidentalCause> {
     requests
         .find_map(|request| match request.resource_kind {
             ResourceKind::Unknown => Some(IncidentalCause::UnknownResource),
+            ResourceKind::NamedLikeGpu => (request.count > 0).then_some(IncidentalCause::UnknownResource),
             resource_kind => {
                 (resource_kind.vendor().is_some() && request.count == 0).then_some(IncidentalCause::ZeroGpus)
             }
         })
         .or_else(|| keys.any(|key| key.starts_with("kueue.x-k8s.io/")).then_some(IncidentalCause::Kueue))
+        .or_else(|| pod.metadata.labels.get("kubevirt.io").map(|_| IncidentalCause::KubeVirt))
 }

@@ -1,7 +1,7 @@
 //! `incidental-toleration`: a stray toleration that the author may not have meant, or even written.
 //! Denying those would stop pods whose authors can do little about it.
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use super::gpu_tolerations;
 use super::gpu_tolerations::IncidentalCause;
 use crate::gpu::ClassifiedPod;
@@ -13,6 +13,7 @@ use crate::rules::verdict::Rule;
 pub const CHECK: Check = Check {
     rule: Rule { id: "incidental-toleration", summary: "A pod without a GPU may land on a GPU node by accident" },
     default_action: CheckAction::Warn,
+    excusal: Excusal::WholePod,
     find,
 };
 
@@ -29,7 +30,10 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
                 "Remove the request for 0 GPUs, which can add that toleration, and the toleration."
             }
             IncidentalCause::UnknownResource => {
-                "If its nvidia.com resource is a GPU, ask your cluster admin to list it in extraResources."
+                "If its unknown resource is a GPU, ask your cluster admin to list it in the policy."
+            }
+            IncidentalCause::KubeVirt => {
+                "KubeVirt copies that toleration from the virtual machine, whose node the pod needs."
             }
             IncidentalCause::Kueue => {
                 "Kueue may have added that toleration: use a queue without GPUs, or remove it if it is yours."

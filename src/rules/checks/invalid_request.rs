@@ -2,7 +2,7 @@
 //! `nvidia.com/gpu: 1e19` as zero, for one. The container would run with its image's NVIDIA_VISIBLE_DEVICES=all.
 //! Such a number also upsets the scheduler's sums for its node, which then seems to have room for any request.
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use crate::gpu::{ClassifiedPod, Operation, RequestError, is_gpu_resource};
 use crate::k8s::{CountError, quantity};
 use crate::policy::CheckAction;
@@ -14,6 +14,7 @@ use crate::text::Quoted;
 pub const CHECK: Check = Check {
     rule: Rule { id: "invalid-request", summary: "A GPU request has a quantity that Kubernetes cannot allocate" },
     default_action: CheckAction::Deny,
+    excusal: Excusal::NotAdvised,
     find,
 };
 

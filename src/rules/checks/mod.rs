@@ -2,10 +2,12 @@
 
 mod blind_gpu;
 mod check;
+mod daemonset_toleration;
 pub mod device_annotation;
 pub mod device_claim;
 pub mod device_mount;
 pub mod env_from_override;
+mod exceptions;
 mod exposed_container;
 mod gpu_tolerations;
 mod incidental_toleration;
@@ -27,6 +29,7 @@ use crate::policy::CheckAction;
 use crate::rules::rule_match;
 use crate::rules::verdict::{Action, Verdict};
 use check::Check;
+pub use check::Excusal;
 
 /// All checks, in the order in which their findings are reported.
 pub const CHECKS: &[Check] = &[
@@ -42,6 +45,7 @@ pub const CHECKS: &[Check] = &[
     incidental_toleration::CHECK,
     pinned_to_gpu_node::CHECK,
     toleration_mismatch::CHECK,
+    daemonset_toleration::CHECK,
     unschedulable::CHECK,
     blind_gpu::CHECK,
     lost_gpu::CHECK,
@@ -59,10 +63,13 @@ pub fn run<'a>(pod: &'a ClassifiedPod<'a>, before: Option<&'a ClassifiedPod<'a>>
             CheckAction::Ignore => continue,
         };
         let mut matches = (check.find)(pod);
-        if let Some(before) = before.filter(|_| !matches.is_empty()) {
-            update::keep_new(&mut matches, pod, (check.find)(before), before);
+        if matches.is_empty() {
+            continue;
         }
-        verdict.findings.extend(rule_match::finding(pod, check.rule, action, &matches));
+        if let Some(before) = before {
+            update::keep_new(&mut matches, check, pod, before);
+        }
+        verdict.findings.extend(exceptions::findings(pod, check, action, matches));
     }
     verdict.findings.extend(rule_match::finding(pod, lookup_failed::RULE, Action::Deny, &lookup_failed::find(pod)));
 }

@@ -1,6 +1,6 @@
 //! `pinned-to-gpu-node`: `nodeName` skips the scheduler, and a kubelet does not enforce NoSchedule taints.
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use crate::gpu::ClassifiedPod;
 use crate::policy::CheckAction;
 use crate::rules::rule_match::{RuleMatch, request_a_gpu};
@@ -11,6 +11,7 @@ use crate::text::Quoted;
 pub const CHECK: Check = Check {
     rule: Rule { id: "pinned-to-gpu-node", summary: "nodeName puts a pod without a GPU on a reserved GPU node" },
     default_action: CheckAction::Deny,
+    excusal: Excusal::WholePod,
     find,
 };
 

@@ -1,24 +1,55 @@
 //! `privileged-container`: the runtime gives a privileged container every device of its node,
-//! whatever its variables say. That matters only in a pod that can reach a GPU node.
+//! whatever its variables say. That matters only in a pod that can reach a GPU node, and does not
+//! take all of the node's GPUs, as RDMA jobs do.
 
-use super::check::Check;
-use crate::gpu::{ClassifiedContainer, ClassifiedPod, ContainerRole, Holding, Node, placement, selection};
+use super::check::{Check, Excusal};
+use crate::gpu::{ClassifiedContainer, ClassifiedPod, ContainerRole, Holding, Node, selection, whole_node};
 use crate::policy::CheckAction;
 use crate::rules::rule_match::{FOR_GPUDIRECT, FOR_NODE_AGENTS, RuleMatch};
 use crate::rules::verdict::Rule;
+use crate::text::Quoted;
 
 /// The definition of this check.
 pub const CHECK: Check = Check {
     rule: Rule { id: "privileged-container", summary: "A privileged container can reach a GPU node" },
     default_action: CheckAction::Deny,
+    excusal: Excusal::EachContainer,
     find,
 };
 
-fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
-    let matches = wherever_it_runs(pod);
-    let Some(route) = matches.first().and_then(|_| route_to_gpu_node(pod)) else { return Vec::new() };
-    matches.into_iter().map(|rule_match| rule_match.with_evidence([route])).collect()
+/// How a pod can reach a GPU node.
+#[derive(Clone, Copy)]
+enum WayToGpuNode<'a> {
+    /// The pod requests a GPU, tolerates a policy taint, or names a GPU node.
+    Spec,
+    /// No taint or affinity keeps the pod off this GPU node.
+    OpenNode(&'a Node),
+    /// Labels and fraction annotations can make a GPU pod of a stored one without our being asked. That is a way of its
+    /// own, so that a toleration added afterwards still counts as a new fault.
+    Metadata,
 }
+
+fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
+    let mut matches = wherever_it_runs(pod);
+    let Some(way) = matches.first().and_then(|_| way_to_gpu_node(pod)) else { return Vec::new() };
+    let fix = match (whole_node::gpus_if_no_node_has_more(pod), way) {
+        (Some(count), _) if count >= pod.policy.gpus_per_node => return Vec::new(),
+        (Some(count), _) => Some(format!(
+            "Remove it. If no node has more GPUs than this pod, ask your cluster admin for \"gpusPerNode: {count}\"."
+        )),
+        (None, WayToGpuNode::OpenNode(node)) => Some(keep_off(pod, node)),
+        (None, _) => None,
+    };
+    for rule_match in &mut matches {
+        rule_match.evidence.extend(matches!(way, WayToGpuNode::Metadata).then_some("metadata"));
+        if let Some(fix) = fix.as_ref().filter(|_| rule_match.fix == REMOVE_IT) {
+            rule_match.fix = fix.clone().into();
+        }
+    }
+    matches
+}
+
+const REMOVE_IT: &str = "Remove it, if the container can do without.";
 
 /// Finds the privileged containers, whether or not the pod can reach a GPU node.
 pub fn wherever_it_runs<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
@@ -28,8 +59,7 @@ pub fn wherever_it_runs<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
             ContainerRole::Ephemeral => "Use kubectl debug with --profile=general or --profile=netadmin.",
             _ if container.name().starts_with("tcpx") => FOR_GPUDIRECT,
             _ if pod.is_daemon_set_pod() => FOR_NODE_AGENTS,
-            _ if pod.is_gpu_pod() => "Remove it, or ask your cluster admin for an exception (allowUnrequested).",
-            _ => "Remove it, keep the pod off GPU nodes, or ask your cluster admin for an exception.",
+            _ => REMOVE_IT,
         };
         let cause = "\"privileged: true\" exposes every GPU on the node";
         RuleMatch::on(container, "/securityContext/privileged", cause, fix)
@@ -37,32 +67,31 @@ pub fn wherever_it_runs<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
     matches.collect()
 }
 
-/// Returns how the pod can reach a GPU node, if it can. Labels and fraction annotations can make a GPU pod of a stored
-/// one without our being asked. That is a route of its own, so that a toleration added afterwards still counts as a new
-/// fault.
-fn route_to_gpu_node(pod: &ClassifiedPod) -> Option<&'static str> {
+fn keep_off(pod: &ClassifiedPod, node: &Node) -> String {
+    let taint = node.suitable_taint(pod.policy).map(|taint| format!(" or the taint {}", taint.as_taint()));
+    format!(
+        "Remove it, or keep the pod off the GPU node {} with node affinity{}.",
+        Quoted(node.name()),
+        taint.unwrap_or_default()
+    )
+}
+
+fn way_to_gpu_node<'a>(pod: &ClassifiedPod<'a>) -> Option<WayToGpuNode<'a>> {
+    let (policy, node_name) = (pod.policy, &pod.spec.node_name);
     let is_requested = |container: &ClassifiedContainer| {
         container.has_gpu() && matches!(container.holding, Holding::Nvidia | Holding::Other)
     };
-    if pod.containers.iter().any(is_requested) || can_be_placed_on_gpu_node(pod) {
-        Some("spec")
-    } else {
-        pod.is_gpu_pod().then_some("metadata")
-    }
-}
-
-fn can_be_placed_on_gpu_node(pod: &ClassifiedPod) -> bool {
-    let (policy, node_name) = (pod.policy, &pod.spec.node_name);
-    if let Some(node) = pod.facts.node(node_name) {
-        return node.is_gpu_node(policy);
-    }
-    let some_node_takes_it = || match placement::is_too_costly(pod) {
-        true => pod.facts.nodes.shapes().any(|(node, _)| node.is_gpu_node(policy)),
-        false => {
-            let is_open = |node: &Node| placement::blocking_taint(pod, node).is_none() && node.is_gpu_node(policy);
-            selection::one_of_each_shape(pod, is_open).next().is_some()
-        }
+    let is_opened = || match pod.facts.node(node_name) {
+        Some(node) => node.is_gpu_node(policy),
+        None => policy.taints.iter().any(|taint| pod.tolerations().any(|toleration| taint.is_touched_by(toleration))),
     };
-    policy.taints.iter().any(|taint| pod.tolerations().any(|toleration| taint.is_touched_by(toleration)))
-        || (node_name.is_empty() && some_node_takes_it())
+    if pod.containers.iter().any(is_requested) || is_opened() {
+        Some(WayToGpuNode::Spec)
+    } else if node_name.is_empty()
+        && let Some(node) = selection::any_open_node(pod, |node| node.is_gpu_node(policy))
+    {
+        Some(WayToGpuNode::OpenNode(node))
+    } else {
+        pod.is_gpu_pod().then_some(WayToGpuNode::Metadata)
+    }
 }

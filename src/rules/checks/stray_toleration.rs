@@ -1,7 +1,7 @@
 //! `stray-toleration`: a pod without a GPU that tolerates the GPU taint can take a GPU node's CPU and
 //! memory, and keep it from scaling down.
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use super::gpu_tolerations;
 use crate::gpu::ClassifiedPod;
 use crate::policy::CheckAction;
@@ -12,6 +12,7 @@ use crate::rules::verdict::Rule;
 pub const CHECK: Check = Check {
     rule: Rule { id: "stray-toleration", summary: "A pod without a GPU tolerates the taint of GPU nodes" },
     default_action: CheckAction::Deny,
+    excusal: Excusal::WholePod,
     find,
 };
 

@@ -3,7 +3,7 @@
 
 use std::cell::LazyCell;
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use crate::gpu::{ClassifiedPod, placement};
 use crate::k8s::{Taint, Toleration};
 use crate::policy::CheckAction;
@@ -15,6 +15,7 @@ use crate::text::Quoted;
 pub const CHECK: Check = Check {
     rule: Rule { id: "toleration-mismatch", summary: "A toleration just misses the taint of a GPU node" },
     default_action: CheckAction::Warn,
+    excusal: Excusal::WholePod,
     find,
 };
 

@@ -2,7 +2,7 @@
 //! scheduler would run with no allocation, and the image's NVIDIA_VISIBLE_DEVICES=all would apply.
 //! Nor does it check that a claim was allocated on its own node, and devices have the same names on every node.
 
-use super::check::Check;
+use super::check::{Check, Excusal};
 use crate::gpu::{Answer, ClassifiedContainer, ClassifiedPod, Holding, LookupKind, Node, catalog};
 use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
@@ -13,6 +13,7 @@ use crate::text::Quoted;
 pub const CHECK: Check = Check {
     rule: Rule { id: "unbacked-request", summary: "nodeName picks a node that lacks the requested GPU" },
     default_action: CheckAction::Deny,
+    excusal: Excusal::NotAdvised,
     find,
 };
 
@@ -53,15 +54,20 @@ fn lacking_resources<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
     let Some(node) = pod.pinned_node() else { return Vec::new() };
     let matches = pod.holding(Holding::Nvidia).filter_map(|container| {
         let resource = lacking(container, node)?;
+        // The scheduler makes the claim for a resource that DRA serves, so a pod that skips it gets none.
+        let (how, fix) = match node.offers(resource) {
+            true => ("has only DRA devices for", "Remove nodeName, and choose the node with a nodeSelector."),
+            false => ("has no", "Remove nodeName, and the cluster finds a node that has it."),
+        };
         Some(RuleMatch::new(
             [container],
             "/spec/nodeName",
             format!(
-                "nodeName picks the node {}, which has no {}, so no GPU would be assigned and all might be visible",
+                "nodeName picks the node {}, which {how} {}, so no GPU would be assigned and all might be visible",
                 Quoted(node.name()),
                 Quoted(resource)
             ),
-            "Remove nodeName, and the cluster finds a node that has it.",
+            fix,
         ))
     });
     matches.collect()

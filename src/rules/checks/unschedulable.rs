@@ -1,9 +1,8 @@
 //! `unschedulable`: nodes advertise the pod's GPU resource, but none could take it even if it were
 //! empty. Only a warning, because an autoscaler may add a node that can.
 
-use super::check::Check;
-use crate::gpu::{ClassifiedPod, ContainerRole, Node, placement, selection};
-use crate::k8s::peak_requests;
+use super::check::{Check, Excusal};
+use crate::gpu::{ClassifiedPod, Node, placement, selection};
 use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
 use crate::rules::verdict::Rule;
@@ -13,6 +12,7 @@ use crate::text::Quoted;
 pub const CHECK: Check = Check {
     rule: Rule { id: "unschedulable", summary: "No known node could take a GPU pod" },
     default_action: CheckAction::Warn,
+    excusal: Excusal::WholePod,
     find,
 };
 
@@ -23,16 +23,15 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
     }
     let pinned = pod.pinned_node();
     // A name that no node has may be translated by another scheduler, or belong to an empty node pool.
-    let containers = pod.containers.iter();
-    let mut needs = peak_requests(containers.map(|one| (one.role == ContainerRole::Init, one.requested_gpus())));
-    needs.retain(|name, _| pinned.map_or(pod.facts.nodes.advertise(name), |node| node.advertises(name)));
+    let mut needs = pod.peak_gpu_requests();
+    needs.retain(|name, _| pinned.map_or(pod.facts.nodes.offer(name), |node| node.advertises(name)));
     let Some(first) = needs.keys().next() else { return Vec::new() };
 
     let shortage = |node: &Node| {
         let mut needs = needs.iter().map(|(name, count)| (*name, *count));
         needs.find(|(name, count)| placement::shortage(node, name, *count, 0).is_some())
     };
-    let has_any = |node: &Node| needs.keys().any(|name| node.advertises(name));
+    let has_any = |node: &Node| needs.keys().any(|name| node.offers(name));
     let selected: Vec<_> = match pinned {
         Some(node) => Vec::from_iter(placement::selects(pod, node).then_some(node)),
         None => selection::one_of_each_shape(pod, has_any).collect(),
@@ -59,7 +58,7 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
             "Add a toleration for it, or ask your cluster admin to add it to the GpuPolicy.",
         )
     } else if let Some((name, count)) = selected().find_map(shortage) {
-        let most = selected().filter_map(|node| node.supply(name)).map(|supply| supply.allocatable).max().unwrap_or(0);
+        let most = selected().map(|node| node.schedulable_supply(name).allocatable).max().unwrap_or(0);
         let cause = if most < count {
             format!(
                 "the pod will wait, because it needs {count} of {} on one node, and the largest that it may use has {most}",

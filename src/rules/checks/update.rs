@@ -3,19 +3,31 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::check::{Check, Excusal};
 use crate::gpu::{ClassifiedContainer, ClassifiedPod};
+use crate::policy::ContainerMatcher;
 use crate::rules::rule_match::RuleMatch;
 
 /// Keeps only the matches that the pod did not have before the update.
 pub fn keep_new<'a>(
     matches: &mut Vec<RuleMatch<'a>>,
-    pod: &ClassifiedPod,
-    old_matches: Vec<RuleMatch<'a>>,
-    before: &ClassifiedPod,
+    check: &Check,
+    pod: &ClassifiedPod<'a>,
+    before: &'a ClassifiedPod<'a>,
 ) {
-    let swapped = left_an_exempt_image(pod, before);
+    let policy = pod.policy;
+    let exceptions = policy.exceptions.iter().filter(|exception| check.is_named_by(exception));
+    let mut swapped = left_a_listed_image(exceptions.map(|exception| &exception.matcher), pod, before);
+    if check.excusal == Excusal::WholePod && !swapped.is_empty() {
+        return;
+    }
+    swapped.extend(left_a_listed_image(
+        policy.allow_unrequested.iter().chain(&policy.allow_driver_libraries),
+        pod,
+        before,
+    ));
     let mut known: HashMap<_, HashSet<&str>> = HashMap::new();
-    for rule_match in old_matches {
+    for rule_match in (check.find)(before) {
         let names = rule_match.containers.iter().map(|&position| before.containers[position].name());
         known
             .entry((rule_match.cause, rule_match.evidence))
@@ -29,20 +41,23 @@ pub fn keep_new<'a>(
     });
 }
 
-/// Whether the update swaps an image that an exemption names. Label edits do not reach us. Without this, an author
-/// could start an exempt image, drop the label that the exemption also asks for, so that the container is at fault
-/// already, and then swap the image.
-fn left_an_exempt_image<'a>(pod: &ClassifiedPod<'a>, before: &ClassifiedPod<'a>) -> HashSet<&'a str> {
+/// The containers whose image one of these permissions named before the update, and no longer does. Their faults count
+/// as new. Labels and dates are ignored: label edits do not reach us, so an author could drop a label that the
+/// permission asks for, which puts the container at fault already, and then swap the image.
+fn left_a_listed_image<'a, 'p>(
+    permissions: impl Iterator<Item = &'p ContainerMatcher>,
+    pod: &ClassifiedPod<'a>,
+    before: &ClassifiedPod<'a>,
+) -> HashSet<&'a str> {
     let mut swapped = HashSet::new();
-    for entries in [&pod.policy.allow_unrequested, &pod.policy.allow_driver_libraries] {
-        let with_exempt_image = |pod: &ClassifiedPod<'a>| -> HashSet<&'a str> {
-            let by_image = || entries.iter().filter(|entry| entry.images.is_some());
-            let is_exempt = |container: &&ClassifiedContainer| {
-                by_image().any(|entry| entry.matches_container(container.name(), &container.spec.image))
-            };
-            pod.containers.iter().filter(is_exempt).map(ClassifiedContainer::name).collect()
+    for entry in permissions.filter(|entry| entry.images.is_some() && entry.matches_namespace(pod.input.namespace)) {
+        let listed = |pod: &ClassifiedPod<'a>| -> HashSet<&'a str> {
+            let all = pod.containers.iter();
+            all.filter(|one| entry.matches_container(one.name(), &one.spec.image))
+                .map(ClassifiedContainer::name)
+                .collect()
         };
-        swapped.extend(&with_exempt_image(before) - &with_exempt_image(pod));
+        swapped.extend(&listed(before) - &listed(pod));
     }
     swapped
 }

@@ -4,7 +4,7 @@
 use json_patch::PatchOperation;
 
 use super::patch;
-use crate::gpu::{ClassifiedContainer, ClassifiedPod, Holding};
+use crate::gpu::{ClassifiedContainer, ClassifiedPod, Holding, placement};
 use crate::rules::rule_match::RuleMatch;
 use crate::rules::verdict::Rule;
 use crate::text::Quoted;
@@ -32,6 +32,15 @@ pub fn make(pod: &mut ClassifiedPod, patch: &mut Vec<PatchOperation>) -> Option<
     // The API server refuses a pod whose class is missing, or whose selector contradicts the class's.
     let class = pod.facts.runtime_class(name)?;
     if class.node_selector().any(|(key, value)| pod.spec.node_selector.get(key).is_some_and(|own| own != value)) {
+        return None;
+    }
+
+    // The kubelet cannot start a pod whose class has no handler on its node.
+    let cannot_start = match pod.pinned_node() {
+        Some(node) => placement::lacks_handler(node, class) || !node.is_gpu_node(pod.policy),
+        None => placement::no_gpu_node_has_handler(pod.facts.nodes, class, pod.policy),
+    };
+    if cannot_start {
         return None;
     }
 

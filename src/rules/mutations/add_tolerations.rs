@@ -23,11 +23,8 @@ pub fn make(pod: &mut ClassifiedPod, patch: &mut Vec<PatchOperation>) -> Option<
     }
     let mut taints = Vec::new();
     for taint in &pod.policy.taints {
-        let is_of_its_vendor = taint
-            .vendor
-            .is_none_or(|vendor| pod.containers.iter().any(|container| container.vendors.contains(&vendor)));
         // Tolerations are compared by what they match, because other admission plugins fold narrow ones into wide ones.
-        if is_of_its_vendor && !pod.tolerations().any(|toleration| taint.is_covered_by(toleration)) {
+        if pod.needs_toleration_for(taint) && !pod.tolerations().any(|toleration| taint.is_covered_by(toleration)) {
             pod.added_tolerations.push(taint.toleration());
             taints.push(taint.as_taint().to_string());
         }

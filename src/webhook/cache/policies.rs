@@ -10,10 +10,9 @@ use tokio::time::Instant;
 use super::cluster_cache::ClusterCache;
 use super::lookup::LookupFailure;
 use super::stores;
-use super::stores::StoredPolicy;
 use crate::policy;
-use crate::policy::{GpuPolicy, Mode, NamespaceAssignment, POLICY_LABEL, Policy, PolicyUnavailable, resolve_policy};
-use crate::rules::{Verdict, lookup_failed, policy_unavailable};
+use crate::policy::{DeclaredPolicy, GpuPolicy, Mode, NamespaceAssignment, POLICY_LABEL, Policy, PolicyUnavailable};
+use crate::rules::{CHECK_IDS, Verdict, lookup_failed, policy_unavailable};
 use crate::text::Quoted;
 
 impl ClusterCache {
@@ -25,19 +24,22 @@ impl ClusterCache {
             .await
             .map_err(|LookupFailure| unreadable("namespace", namespace))?;
         let name = assignment.policy_name();
-        let cached = resolve_policy(name, self.policies.read().get(name).map(|stored| &stored.decoded), &self.fallback);
+        let cached = self.policies.read().set.get(name);
         // A policy and the label that names it are often applied together, so the cache may only be behind.
         let resolved = if matches!(cached, Err(PolicyUnavailable::Missing)) {
             let policies = Api::<GpuPolicy>::all(self.client.clone());
             let found = self.look_up(policy::KIND, name, deadline, policies.get_opt(name)).await;
             let found = found.map_err(|LookupFailure| unreadable(policy::KIND, name))?;
-            resolve_policy(name, found.map(|object| StoredPolicy::from(object).decoded).as_ref(), &self.fallback)
+            let decoded = found.map(|object| DeclaredPolicy::from_stored(name, object.spec, &CHECK_IDS));
+            decoded.map_or(cached, |decoded| self.policies.read().set.resolve(&decoded))
         } else {
             cached
         };
         let (state, fix) = match resolved {
             Ok(policy) => return Ok(policy),
-            Err(state @ PolicyUnavailable::Invalid) => (state, "correct it (kubectl describe gpupolicy says how)"),
+            Err(state @ (PolicyUnavailable::Invalid | PolicyUnavailable::InvalidDefault)) => {
+                (state, "correct it (kubectl describe gpupolicy says how)")
+            }
             Err(state @ PolicyUnavailable::Missing) => (state, "create it"),
         };
         let explanation = format!(

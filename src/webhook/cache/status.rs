@@ -1,86 +1,100 @@
-//! The Ready condition of each policy. Every replica writes it: they reach the same answer, so no
+//! The status of each policy. Every replica writes it: they reach the same answer, so no
 //! leader is needed.
 
 use std::time::Duration;
 
-use k8s_openapi::api::node::v1 as api;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, Client};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
-use super::kind_cache::KindCache;
-use super::stores::{READY, StoredPolicy};
-use crate::gpu::RuntimeClasses;
-use crate::policy::GpuPolicy;
+use super::stores::{ObservedStatus, Policies, READY};
+use crate::gpu::{Facts, placement};
+use crate::policy::{DecodedPolicy, ExpiryState, GpuPolicy, Policy, ResolvedPolicy};
 
 /// The pause after a write. It lets our own write come back through the watch, and paces replicas that disagree during
 /// an upgrade.
 const SETTLE: Duration = Duration::from_millis(250);
 const PATIENCE: Duration = Duration::from_secs(5);
+/// How often statuses are worked out with no policy or class having changed, since they also depend on the nodes and
+/// the time.
+const RECHECK: Duration = Duration::from_secs(5);
 
 /// Writes each policy's status whenever it becomes untrue, for ever.
-pub async fn keep_statuses(
-    client: &Client,
-    policies: &KindCache<GpuPolicy>,
-    classes: &KindCache<api::RuntimeClass>,
-    is_due: &Notify,
-) {
+pub async fn keep_statuses(client: &Client, is_due: &Notify, untrue: impl Fn() -> Vec<(String, Value)>) {
     let api = Api::<GpuPolicy>::all(client.clone());
     loop {
-        is_due.notified().await;
+        let _ = timeout(RECHECK, is_due.notified()).await;
         let mut pause = SETTLE;
-        for (name, condition) in untrue_conditions(policies, classes) {
-            let patch = Patch::Merge(json!({"status": {"conditions": [condition]}}));
+        for (name, status) in untrue() {
+            let patch = Patch::Merge(json!({"status": status}));
             let error = match timeout(PATIENCE, api.patch_status(&name, &PatchParams::default(), &patch)).await {
                 Ok(Ok(_)) => continue,
                 Ok(Err(error)) => error.to_string(),
                 Err(elapsed) => elapsed.to_string(),
             };
             warn!(policy = name, error, "could not write the policy's status");
-            is_due.notify_one();
             pause = PATIENCE;
         }
         sleep(pause).await;
     }
 }
 
-fn untrue_conditions(
-    policies: &KindCache<GpuPolicy>,
-    classes: &KindCache<api::RuntimeClass>,
-) -> Vec<(String, Condition)> {
-    if classes.unsynced().is_some() {
-        return Vec::new();
-    }
-    let (policies, classes) = (policies.read(), classes.read());
-    let conditions = policies.iter().map(|(name, stored)| (name, stored, ready_condition(stored, &classes)));
-    conditions
-        .filter(|(_, stored, condition)| stored.ready.as_ref() != Some(condition))
-        .map(|(name, _, condition)| (name.clone(), condition))
-        .collect()
+/// The right status of each policy whose stored one differs.
+pub fn untrue_statuses(policies: &Policies, facts: Facts) -> Vec<(String, Value)> {
+    let statuses = policies.set.declared().filter_map(|(name, decoded)| {
+        let stored = policies.statuses.get(name)?;
+        let ready = ready_condition(stored, decoded, policies.set.get(name), facts);
+        let expiry = decoded.as_ref().ok().and_then(|declared| expiry(&declared.policy, facts));
+        (stored.ready.as_ref() != Some(&ready) || stored.expiry != expiry)
+            .then(|| (name.to_owned(), json!({"conditions": [ready], "expiry": expiry})))
+    });
+    statuses.collect()
 }
 
-fn ready_condition(stored: &StoredPolicy, classes: &RuntimeClasses) -> Condition {
-    let (status, reason, message) = match stored.decoded.as_ref().map(|policy| &policy.runtime_class_name) {
-        Err(error) => (
-            "False",
-            "Invalid",
-            format!("{error}. Until that is fixed, namespaces that enforce this policy refuse new pods."),
-        ),
-        // The condition stays True, because a cluster that hands out GPUs through CDI has no such class and needs none.
-        Ok(class) if !class.is_empty() && !classes.contains_key(class) => (
-            "True",
-            "RuntimeClassMissing",
-            format!(
-                "The policy is in force, but the RuntimeClass {class:?} does not exist, so GPU pods get no runtime class. \
-                 Create it, or set runtimeClassName to \"\" if your nodes need none."
-            ),
-        ),
-        Ok(_) => ("True", "Valid", "The policy is in force.".to_owned()),
+fn expiry(policy: &Policy, facts: Facts) -> Option<String> {
+    let counts = [(ExpiryState::RunOut, "run out"), (ExpiryState::EndsSoon, "within a week")].map(|(state, words)| {
+        let count = policy.permissions().filter(|(.., permission)| permission.state(facts.now) == state).count();
+        (count > 0).then(|| format!("{count} {words}"))
+    });
+    counts.into_iter().flatten().reduce(|first, second| format!("{first}, {second}"))
+}
+
+fn ready_condition(
+    stored: &ObservedStatus,
+    decoded: &DecodedPolicy,
+    resolved: ResolvedPolicy,
+    facts: Facts,
+) -> Condition {
+    const REFUSED: &str = "Until that is fixed, namespaces that enforce this policy refuse new pods.";
+    let (status, reason, message) = match (decoded, resolved) {
+        (Err(error), _) => ("False", "Invalid", format!("{error}. {REFUSED}")),
+        (Ok(_), Err(cause)) => ("False", "InvalidDefault", format!("The policy {cause}. {REFUSED}")),
+        // The condition stays True without a class, because a cluster that hands out GPUs through CDI needs none.
+        (Ok(_), Ok(policy)) => {
+            let name = &policy.runtime_class_name;
+            let without_class = |cause: &str, fix: &str| {
+                format!(
+                    "The policy is in force, but the RuntimeClass {name:?} {cause}, so GPU pods get no runtime class. \
+                     {fix}, or set runtimeClassName to \"\" if your nodes need none."
+                )
+            };
+            match facts.runtime_class(name) {
+                None if !name.is_empty() => {
+                    ("True", "RuntimeClassMissing", without_class("does not exist", "Create it"))
+                }
+                Some(class) if placement::no_gpu_node_has_handler(facts.nodes, class, &policy) => {
+                    let message =
+                        without_class("has a handler that no GPU node has", "Set up NVIDIA's container toolkit");
+                    ("True", "HandlerMissing", message)
+                }
+                _ => ("True", "Valid", "The policy is in force.".to_owned()),
+            }
+        }
     };
     let unchanged = stored.ready.as_ref().filter(|old| old.status == status);
     Condition {

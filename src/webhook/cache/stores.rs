@@ -14,36 +14,69 @@ use serde::Deserialize;
 use super::kind_cache::Watched;
 use crate::api_server::DRA_VERSIONS;
 use crate::gpu::{DRA_GROUP, NodeIndex, RuntimeClasses};
-use crate::k8s::ResourceSliceSpec;
+use crate::k8s::{DeviceClassSpec, ResourceSliceSpec};
 use crate::policy;
-use crate::policy::{DecodedPolicy, GpuPolicy, NamespaceAssignment, Policy};
+use crate::policy::{DeclaredPolicy, GpuPolicy, NamespaceAssignment, Policy, PolicySet};
 use crate::rules::CHECK_IDS;
 
 /// The type of the one condition in a policy's status.
 pub const READY: &str = "Ready";
 
-/// The stored policies, by name.
-pub type Policies = HashMap<String, StoredPolicy>;
 /// The mode and the policy name of each namespace, by name.
 pub type Namespaces = HashMap<String, NamespaceAssignment>;
 
-/// A stored policy, decoded, with what is needed to write its status.
-pub struct StoredPolicy {
-    pub decoded: DecodedPolicy,
-    pub generation: Option<i64>,
-    pub ready: Option<Condition>,
+/// The stored policies, with what is needed to write their statuses.
+pub struct Policies {
+    pub set: PolicySet,
+    pub statuses: HashMap<String, ObservedStatus>,
 }
 
-impl From<GpuPolicy> for StoredPolicy {
-    fn from(object: GpuPolicy) -> Self {
-        let conditions = Vec::<Condition>::deserialize(&object.status["conditions"]).unwrap_or_default();
-        Self {
-            decoded: Policy::from_stored(object.spec, &CHECK_IDS).map(Arc::new),
-            generation: object.metadata.generation,
-            ready: conditions.into_iter().find(|condition| condition.type_ == READY),
-        }
+/// A policy's status as it is stored, and the generation that it should describe.
+pub struct ObservedStatus {
+    pub generation: Option<i64>,
+    pub ready: Option<Condition>,
+    pub expiry: Option<String>,
+}
+
+impl Policies {
+    /// Creates a store without policies. `fallback` serves while none is called `default`.
+    pub fn new(fallback: Arc<Policy>) -> Self {
+        Self { set: PolicySet::new(fallback), statuses: HashMap::new() }
     }
 }
+
+impl Watched for GpuPolicy {
+    type Store = Policies;
+    const KIND: &'static str = policy::KIND;
+
+    async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
+        Ok(Some(Api::all(client.clone())))
+    }
+
+    fn put(self, policies: &mut Policies) {
+        let name = self.name_any();
+        let conditions = Vec::<Condition>::deserialize(&self.status["conditions"]).unwrap_or_default();
+        let status = ObservedStatus {
+            generation: self.metadata.generation,
+            ready: conditions.into_iter().find(|condition| condition.type_ == READY),
+            expiry: self.status["expiry"].as_str().map(str::to_owned),
+        };
+        policies.set.insert(&name, DeclaredPolicy::from_stored(&name, self.spec, &CHECK_IDS));
+        policies.statuses.insert(name, status);
+    }
+
+    fn delete(policies: &mut Policies, name: &str) {
+        policies.set.remove(name);
+        policies.statuses.remove(name);
+    }
+
+    fn names(policies: &Policies) -> impl ExactSizeIterator<Item = &str> {
+        policies.statuses.keys().map(String::as_str)
+    }
+}
+
+/// A DeviceClass of any API version, trimmed on arrival.
+pub type DeviceClass = Object<DeviceClassSpec, NotUsed>;
 
 /// A ResourceSlice of any API version, trimmed on arrival.
 pub type ResourceSlice = Object<ResourceSliceSpec, NotUsed>;
@@ -74,7 +107,6 @@ macro_rules! store_by_name {
     };
 }
 
-store_by_name!(Policies, GpuPolicy, policy::KIND, StoredPolicy::from);
 store_by_name!(RuntimeClasses, RuntimeClass, "RuntimeClass", Into::into);
 store_by_name!(Namespaces, PartialObjectMeta<Namespace>, "Namespace", assignment);
 
@@ -109,13 +141,7 @@ impl Watched for ResourceSlice {
     const KIND: &'static str = "ResourceSlice";
 
     async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
-        let groups = client.list_api_groups().await?.groups;
-        let served = groups.iter().filter(|group| group.name == DRA_GROUP).flat_map(|group| &group.versions);
-        let version = DRA_VERSIONS.into_iter().find(|version| served.clone().any(|one| one.version == *version));
-        Ok(version.map(|version| {
-            let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(DRA_GROUP, version, Self::KIND));
-            Api::all_with(client.clone(), &resource)
-        }))
+        dra_api(client).await
     }
 
     fn put(self, nodes: &mut NodeIndex) {
@@ -129,4 +155,36 @@ impl Watched for ResourceSlice {
     fn names(nodes: &NodeIndex) -> impl ExactSizeIterator<Item = &str> {
         nodes.slice_names()
     }
+}
+
+impl Watched for DeviceClass {
+    type Store = NodeIndex;
+    const KIND: &'static str = "DeviceClass";
+
+    async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
+        dra_api(client).await
+    }
+
+    fn put(self, nodes: &mut NodeIndex) {
+        nodes.set_device_class(&self.name_any(), self.spec.extended_resource_name.as_deref());
+    }
+
+    fn delete(nodes: &mut NodeIndex, name: &str) {
+        nodes.set_device_class(name, None);
+    }
+
+    fn names(nodes: &NodeIndex) -> impl ExactSizeIterator<Item = &str> {
+        nodes.device_class_names()
+    }
+}
+
+/// The newest version of the DRA API that the cluster serves, if it serves any.
+async fn dra_api<K: Watched<DynamicType = ApiResource>>(client: &Client) -> kube::Result<Option<Api<K>>> {
+    let groups = client.list_api_groups().await?.groups;
+    let served = groups.iter().filter(|group| group.name == DRA_GROUP).flat_map(|group| &group.versions);
+    let version = DRA_VERSIONS.into_iter().find(|version| served.clone().any(|one| one.version == *version));
+    Ok(version.map(|version| {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(DRA_GROUP, version, K::KIND));
+        Api::all_with(client.clone(), &resource)
+    }))
 }

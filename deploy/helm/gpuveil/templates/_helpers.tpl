@@ -47,6 +47,10 @@ see a conflict or drift without them.
 {{- $modes := rest . -}}
 {{- $others := list "disabled" "audit" "enforce" -}}
 {{- range $modes }}{{ $others = without $others . }}{{ end -}}
+{{- $excluded := concat (list $.Release.Namespace "kube-system") ($.Values.excludeNamespaces | default list) -}}
+{{- if eq $.Values.certificates.source "cert-manager" -}}
+{{- $excluded = append $excluded ($.Values.certificates.certManagerNamespace | default "cert-manager") -}}
+{{- end -}}
 {{- $isDefault := has $.Values.defaultMode $modes -}}
 matchPolicy: Equivalent
 objectSelector: {}
@@ -57,7 +61,7 @@ namespaceSelector:
     values: {{ ternary $others $modes $isDefault | toJson }}
   - key: kubernetes.io/metadata.name
     operator: NotIn
-    values: {{ concat (list $.Release.Namespace "kube-system") ($.Values.excludeNamespaces | default list) | uniq | toJson }}
+    values: {{ $excluded | uniq | toJson }}
 {{- end }}
 
 {{/* What all webhook entries share. Takes (list $ PATH MODE...). */}}

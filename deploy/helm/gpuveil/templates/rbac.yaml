@@ -16,7 +16,7 @@ rules:
 # Only those that a pod under review names.
 - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
-- {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices], verbs: [list, watch]}
 # The Secret probe is an Event, created as a dry run, that only a holder of the verb probe gets an answer to.
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [gpuveil.io], resources: [gpupolicies], verbs: [probe]}
