@@ -8,23 +8,23 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(file) = gpuveil::decode_manifest("fuzz.yaml", bytes) else { return };
     let policy = Policy::default();
     for object in file.objects().flatten() {
-        let sites = gpuveil::pod_spec_locations(&object);
-        gpuveil::gpu_request_outside(&object, &sites, &policy);
+        let locations = gpuveil::pod_spec_locations(&object);
+        gpuveil::gpu_request_outside(&object, &locations, &policy);
         let mut changed = object.value.clone();
-        for site in sites {
-            let Ok(pod) = site.pod(object.value) else { continue };
+        for location in locations {
+            let Ok(pod) = location.pod(object.value) else { continue };
             let input = Input {
                 pod: &pod,
                 namespace: "",
-                operation: Operation::Create(site.creator),
+                operation: Operation::Create(location.creator),
                 scope: Scope::Everything,
             };
             let verdict = gpuveil::evaluate(&input, &policy, Facts::NONE);
             for finding in &verdict.findings {
                 assert!(!finding.message.contains(char::is_control));
-                object.line(&site.pointer(&finding.pointer).unwrap_or_default());
+                object.line(&location.pointer(&finding.pointer).unwrap_or_default());
             }
-            json_patch::patch(&mut changed, &site.rebase(verdict.patch)).unwrap();
+            json_patch::patch(&mut changed, &location.rebase(verdict.patch)).unwrap();
         }
     }
 });

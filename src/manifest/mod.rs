@@ -20,7 +20,7 @@ use crate::policy::{DEFAULT_POLICY, DeclaredPolicy};
 pub use diagnostic::FileDiagnostic;
 pub use files::{decode_manifest, read_manifests};
 pub use object::ManifestFile;
-pub use pod_specs::pod_spec_locations;
+pub use pod_specs::{gpu_request_outside, pod_spec_locations};
 pub use report::{CheckReport, LocatedFinding, PodResult};
 
 /// Reads the GpuPolicy in a file. Other objects may stand beside it, such as its namespace, or the GpuPolicy `default`

@@ -59,12 +59,12 @@ pub fn corpus_pods() -> Vec<(String, Value, bool)> {
     let mut found = Vec::new();
     for file in corpus_files() {
         for object in file.objects().map(Result::unwrap) {
-            for site in gpuveil::pod_spec_locations(&object) {
+            for location in gpuveil::pod_spec_locations(&object) {
                 let at = |pointer: Option<String>| {
                     pointer.and_then(|pointer| object.value.pointer(&pointer)).unwrap_or(&Value::Null)
                 };
-                let pod = bare_pod(at(site.pointer("/metadata")), at(site.pointer("/spec")));
-                found.push((format!("{}:{}", file.name, object.line(&site.spec)), pod, object.kind == "DaemonSet"));
+                let pod = bare_pod(at(location.pointer("/metadata")), at(location.pointer("/spec")));
+                found.push((format!("{}:{}", file.name, object.line(&location.spec)), pod, object.kind == "DaemonSet"));
             }
         }
     }
