@@ -79,7 +79,10 @@ fn every_valid_pod_spec_is_admitted_or_denied_as_check_says() {
         };
         let reply = create("enforce", &pod);
         let warnings: Vec<_> = reply.warnings.iter().filter(|warning| warning.starts_with('[')).collect();
-        assert_eq!(warnings, messages("Warn"), "{origin}");
+        // This warning is about the template, and goes to its author. The pod has the toleration by now.
+        let mut about_pod = messages("Warn");
+        about_pod.retain(|message| !message.starts_with("[daemonset-toleration]"));
+        assert_eq!(warnings, about_pod, "{origin}");
         if result["allowed"] == true {
             let changed = patched(&object, &result["patch"]);
             let changed = if is_daemon_set { &changed["spec"]["template"] } else { &changed };
