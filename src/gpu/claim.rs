@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::catalog::ALL_GPU_DEVICE_CLASSES;
+use super::catalog::{ALL_GPU_DEVICE_CLASSES, class_vendor};
+use crate::policy::Policy;
 
 /// A ResourceClaim or a ResourceClaimTemplate.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +36,11 @@ impl Claim {
             has_admin_access: choices_and_results.any(|item| item["adminAccess"] == true),
             allocated_node: node.and_then(Value::as_str).map(str::to_owned),
         }
+    }
+
+    /// Whether any of the claim's device classes gives a GPU.
+    pub fn gives_gpu(&self, policy: &Policy) -> bool {
+        self.device_classes.iter().any(|class| class_vendor(class, policy).is_some())
     }
 
     /// The first of the claim's device classes that gives every GPU of a node.

@@ -3,8 +3,8 @@
 
 use super::check::{Check, Excusal};
 use crate::gpu::{
-    Claim, ClassifiedContainer, ClassifiedPod, ContainerRole, Holding, RequestError, ResourceKind, class_vendor,
-    is_nvidia_handler, variables,
+    ClassifiedContainer, ClassifiedPod, ContainerRole, Holding, RequestError, ResourceKind, is_nvidia_handler,
+    variables,
 };
 use crate::policy::{CheckAction, ContainerMatcher, ExpiryState};
 use crate::rules::rule_match::{FOR_NODE_AGENTS, RuleMatch, request_a_gpu};
@@ -71,9 +71,9 @@ fn amd_device<'a>(pod: &ClassifiedPod, container: &ClassifiedContainer) -> Optio
 }
 
 fn unused_claim<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
-    let gives_gpu = |claim: &Claim| claim.device_classes.iter().any(|class| class_vendor(class, pod.policy).is_some());
     let mut references = pod.spec.resource_claims.iter().filter(|_| !pod.facts.drops_claims());
-    let reference = references.find(|reference| pod.facts.claim(reference).is_some_and(gives_gpu))?;
+    let reference =
+        references.find(|reference| pod.facts.claim(reference).is_some_and(|claim| claim.gives_gpu(pod.policy)))?;
     let cause = format!("no container names the GPU claim {}, so GPUs are hidden", Quoted(&reference.name));
     let fix = "List the claim under resources.claims of the container that needs it.";
     Some(RuleMatch::new(pod.ordinary_containers(), "/spec/resourceClaims", cause, fix))

@@ -3,7 +3,7 @@
 //! Nor does it check that a claim was allocated on its own node, and devices have the same names on every node.
 
 use super::check::{Check, Excusal};
-use crate::gpu::{Answer, ClassifiedContainer, ClassifiedPod, Holding, LookupKind, Node, catalog};
+use crate::gpu::{Answer, ClassifiedContainer, ClassifiedPod, Holding, LookupKind, Node};
 use crate::policy::CheckAction;
 use crate::rules::rule_match::RuleMatch;
 use crate::rules::verdict::Rule;
@@ -30,10 +30,7 @@ fn claim_from_elsewhere<'a>(pod: &ClassifiedPod) -> Option<RuleMatch<'a>> {
     let reference = pod.spec.resource_claims.iter().find(|reference| {
         let (kind, name) = LookupKind::of_claim(reference);
         match pod.facts.answer(kind, name) {
-            Some(Answer::Claim(claim)) => {
-                claim.device_classes.iter().any(|class| catalog::class_vendor(class, pod.policy).is_some())
-                    && claim.allocated_node.as_deref() != Some(node)
-            }
+            Some(Answer::Claim(claim)) => claim.gives_gpu(pod.policy) && claim.allocated_node.as_deref() != Some(node),
             Some(Answer::Missing) => !pod.facts.drops_claims(),
             _ => false,
         }
