@@ -22,7 +22,7 @@ fn with_policy(spec: &str) -> Server {
 }
 
 #[test]
-fn with_no_set_up_it_prints_a_curl_line_that_works_over_both_protocols() {
+fn with_no_set_up_it_prints_a_curl_line_that_works_and_offers_only_http_1() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("examples")).unwrap();
     fs::write(folder.path().join("examples/review.json"), EXAMPLE).unwrap();
@@ -33,10 +33,10 @@ fn with_no_set_up_it_prints_a_curl_line_that_works_over_both_protocols() {
 
     let log = server.log();
     let curl = log.lines().find(|line| line.trim_start().starts_with("curl -sS --cacert ")).unwrap();
-    for (flag, version) in [("--http1.1", "1.1"), ("--http2", "2")] {
+    for flag in ["--http1.1", "--http2"] {
         let line = format!("{curl} {flag} --noproxy '*' -w '%{{stderr}}%{{http_version}}'");
         let answer = run(Command::new("sh").args(["-c", &line]).current_dir(&folder), "").succeeded();
-        assert_eq!((answer.stderr.as_str(), &answer.json()["response"]["patchType"]), (version, &json!("JSONPatch")));
+        assert_eq!((answer.stderr.as_str(), &answer.json()["response"]["patchType"]), ("1.1", &json!("JSONPatch")));
     }
 
     server.signal("TERM");
@@ -212,8 +212,8 @@ fn logs_and_metrics_hold_no_raw_text_of_users() {
     let server = Server::start(&["--log-level", "debug"]);
     let containers = r#"containers: [{name: "a\n\e[2J", env: [{name: TOKEN, value: hunter2}, {name: NVIDIA_VISIBLE_DEVICES, value: "\u202e"}]}]"#;
     server.review("/audit", &review(&pod("line\nbreak\u{9b}", &[containers]), None));
+    eventually(1, || server.logged("review").len());
     let (log, metrics) = (server.process.log(), server.admin("/metrics").text);
-    assert_eq!(server.logged("review").len(), 1);
     assert_eq!(server.logged("review")[0]["name"], r"line\nbreak\u{9b}");
     assert!(!log.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !log.contains("hunter2"), "{log}");
     assert!(!metrics.contains("break") && !metrics.contains("\"ml\""), "{metrics}");

@@ -1,8 +1,6 @@
 //! Reviews per second, straight at a server with its caches, logs and metrics, against the same server with a
 //! handler that does nothing.
 
-use std::net::TcpListener;
-
 use axum::Router;
 use axum::body::Bytes;
 use axum::routing::post;
@@ -69,11 +67,11 @@ pub fn run() {
     let cluster = Installed::in_cluster();
     in_parallel(200, |number| drop(cluster.post("/api/v1/nodes", &node(number)).ok()));
     let runtime = gpuveil::server_runtime().unwrap();
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap();
-    let certificate = runtime.block_on(LocalCertificate::new(address.ip(), &Default::default())).unwrap();
+    let certificate = LocalCertificate::new(address.ip(), &Default::default()).unwrap();
     let idle = Router::new().route("/", post(async |_: Bytes| r#"{"response": {"allowed": true}}"#));
-    runtime.spawn(gpuveil::serve_tls(listener, certificate.config, idle, Default::default()));
+    runtime.spawn(gpuveil::serve_port(listener, Some(certificate.served), idle, std::future::pending()));
     let bare_read = cluster.url("/api/v1/namespaces/enforce/configmaps/env");
 
     header("Review | Size | Path | Reviews/s | p99, ms | Floor, per second | Of the floor");

@@ -1,6 +1,5 @@
 //! Webhooks that do no work: they read only the uid. Each is a process of its own, as gpuveil is.
 
-use std::net::TcpListener;
 use std::process::Command;
 
 use axum::Router;
@@ -53,9 +52,9 @@ pub fn serve(port: &str, patch: &str) {
     };
     let patch = if patch.is_empty() { String::new() } else { format!(r#","patchType":"JSONPatch","patch":"{patch}""#) };
     let routes = Router::new().route("/mutate", answer(patch)).route("/validate", answer(String::new()));
-    let listener = TcpListener::bind(format!("127.0.0.1:{port}")).unwrap();
-    let runtime = gpuveil::server_runtime().unwrap();
-    let tls = runtime.block_on(gpuveil::tls_from_folder(".".into(), Default::default())).unwrap();
-    let server = runtime.spawn(gpuveil::serve_tls(listener, tls, routes, Default::default()));
-    runtime.block_on(server).unwrap().unwrap();
+    gpuveil::server_runtime().unwrap().block_on(async {
+        let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await.unwrap();
+        let (certificate, _) = gpuveil::tls_from_folder(".".into(), Default::default()).await.unwrap();
+        tokio::spawn(gpuveil::serve_port(listener, Some(certificate), routes, std::future::pending())).await.unwrap();
+    });
 }

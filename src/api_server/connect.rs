@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use kube::Config;
 use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError};
-use kube::{Client, Config};
+
+use super::client::ApiClient;
 
 /// Why the server cannot set up a client for its cluster.
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +26,7 @@ pub fn is_in_pod() -> bool {
 
 /// Makes a client from the kubeconfig, or from the pod's service account. `None` means that there is no cluster to talk
 /// to.
-pub async fn connect(kubeconfig: Option<&Path>) -> Result<Option<Client>, ConnectError> {
+pub async fn connect(kubeconfig: Option<&Path>) -> Result<Option<ApiClient>, ConnectError> {
     let mut config = match kubeconfig {
         Some(path) => {
             let load = async || {
@@ -36,7 +38,7 @@ pub async fn connect(kubeconfig: Option<&Path>) -> Result<Option<Client>, Connec
         None => return Ok(None),
     };
     config.connect_timeout = Some(Duration::from_secs(5));
-    // Watches back off by themselves, and a look-up has no time for retries.
+    // Each caller retries by itself, within its own deadline.
     config.default_retry = false;
-    Ok(Some(config.try_into()?))
+    Ok(Some(ApiClient::new(move || config.clone().try_into())?))
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod cluster;
+mod daemon;
 mod doctor;
 mod duration;
 mod explain;
@@ -77,7 +78,7 @@ pub fn run_cli() -> ExitCode {
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Completions { shell } => print_completions(shell).map(|()| ExitCode::SUCCESS),
         Command::Check(arguments) => check::run(&arguments),
-        Command::Serve(arguments) => serve::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Serve(arguments) => serve::run(arguments),
     };
     outcome.unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "error: {}", printable(&format!("{error:#}")));

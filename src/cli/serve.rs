@@ -2,42 +2,40 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use axum_server::Handle;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use prometheus_client::registry::Registry;
 use strum::VariantNames;
+use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing::{Level, info, warn};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+use tracing::{Level, error, info, warn};
 
+use super::daemon::{BackgroundTasks, start_logging};
 use super::duration::parse_duration;
+use super::output::FAILED;
 use super::policy_flag::PolicyArgument;
-use crate::api_server::{connect, is_in_pod};
+use crate::api_server::{ApiClient, connect, is_in_pod};
 use crate::policy::{Mode, Policy};
-use crate::tls::{LocalCertificate, Validity};
-use crate::webhook::{ClusterCache, Evaluator, Webhook};
+use crate::tls::{LocalCertificate, ServingCertificate, Validity};
+use crate::webhook::{ClusterCache, Evaluator, ListenAddress, Webhook};
 use crate::{tls, webhook};
-
-const DRAIN: Duration = Duration::from_secs(10);
 
 /// The arguments of `serve`.
 #[derive(Args)]
 pub struct ServeArguments {
-    /// Where to serve reviews, over TLS [default: 127.0.0.1:8443; in a pod, 0.0.0.0:8443]
+    /// Where to serve reviews, over TLS [default: 127.0.0.1:8443; in a pod, :8443, which is all IPv4 and IPv6 addresses]
     #[arg(long, value_name = "ADDR")]
-    listen: Option<SocketAddr>,
+    listen: Option<ListenAddress>,
 
-    /// Where to serve /healthz, /readyz and /metrics, over plain HTTP [default: nowhere; in a pod, 0.0.0.0:8080]
+    /// Where to serve /healthz, /readyz and /metrics, over plain HTTP [default: nowhere; in a pod, :8080]
     #[arg(long, value_name = "ADDR")]
-    admin_listen: Option<SocketAddr>,
+    admin_listen: Option<ListenAddress>,
 
     /// A folder with tls.crt and tls.key, reloaded when they change [default: make a certificate for localhost]
     #[arg(long, value_name = "DIR")]
@@ -78,68 +76,95 @@ fn ca_lifetime(text: &str) -> anyhow::Result<time::Duration> {
     Ok(lifetime)
 }
 
-/// Runs the server until it is told to end.
-pub fn run(arguments: ServeArguments) -> anyhow::Result<()> {
+/// Runs the server until it is told to end, or one of its tasks fails.
+pub fn run(arguments: ServeArguments) -> anyhow::Result<ExitCode> {
     let policy = arguments.policy.load()?;
-    // Libraries stay quiet: their debug lines can hold whole objects.
-    let filter = Targets::new().with_target("gpuveil", arguments.log_level).with_default(Level::ERROR);
-    let format = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(io::stderr);
-    tracing_subscriber::registry().with(format).with(filter).init();
-    webhook::server_runtime()?.block_on(serve(arguments, Arc::new(policy)))
+    let mut registry = Registry::with_prefix("gpuveil");
+    let _log = start_logging(arguments.log_level, &mut registry);
+    if let Err(error) = webhook::raise_file_limit() {
+        warn!(%error, "could not raise the limit on open files");
+    }
+    webhook::server_runtime()?.block_on(serve(arguments, Arc::new(policy), registry))
 }
 
-async fn serve(arguments: ServeArguments, policy: Arc<Policy>) -> anyhow::Result<()> {
+async fn serve(arguments: ServeArguments, policy: Arc<Policy>, mut registry: Registry) -> anyhow::Result<ExitCode> {
     let in_pod = is_in_pod();
-    let host = if in_pod { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
-    let listener = bind(arguments.listen.unwrap_or((host, 8443).into()), "--listen")?;
-    let admin_address = arguments.admin_listen.or(in_pod.then(|| (host, 8080).into()));
+    let usual = if in_pod { ListenAddress::All(8443) } else { ListenAddress::One((Ipv4Addr::LOCALHOST, 8443).into()) };
+    let listener = bind(arguments.listen.unwrap_or(usual), "--listen")?;
+    let admin_address = arguments.admin_listen.or(in_pod.then_some(ListenAddress::All(8080)));
     let admin_listener = admin_address.map(|address| bind(address, "--admin-listen")).transpose()?;
     let address = listener.local_addr()?;
 
-    let mut registry = Registry::with_prefix("gpuveil");
+    let mut tasks = BackgroundTasks::default();
     let validity = Validity::register(&mut registry);
     let client = connect(arguments.kubeconfig.as_deref()).await?;
-    let (tls, saved_certificate) = match (arguments.tls_dir, arguments.ca_secret) {
-        (Some(folder), _) => (tls::tls_from_folder(folder, validity.clone()).await?, None),
-        (None, Some(secret)) => {
-            let client = client.clone().context("--ca-secret needs a cluster: run in a pod, or give --kubeconfig")?;
-            (tls::managed::start(client, secret, arguments.ca_lifetime, validity.clone()).await?, None)
-        }
-        (None, None) => {
-            let local = LocalCertificate::new(address.ip(), &validity).await?;
-            (local.config, save_certificate(&local.pem, address.port()))
-        }
-    };
+    let (certificate, saved_certificate) =
+        certificate(&arguments, client.clone(), address, &validity, &mut tasks).await?;
 
     let standalone = client.is_none();
-    let cluster = client
-        .map(|client| Arc::new(ClusterCache::new(client, Arc::clone(&policy), arguments.default_mode, &mut registry)));
+    let cluster =
+        client.map(|client| ClusterCache::new(client, Arc::clone(&policy), arguments.default_mode, &mut registry));
+    let cluster = cluster.transpose()?.map(Arc::new);
     let evaluator = cluster.clone().map_or(Evaluator::Standalone(policy), Evaluator::Cluster);
     let webhook = Webhook::new(evaluator, validity, registry);
 
-    let handle = Handle::new();
-    tokio::spawn(end_on_signal(handle.clone(), Arc::clone(&webhook), in_pod)?);
+    let shutdown = shutdown_signal(Arc::clone(&webhook), in_pod)?;
     let admin = admin_listener.as_ref().map(TcpListener::local_addr).transpose()?.map(tracing::field::display);
     info!(version = env!("CARGO_PKG_VERSION"), listen = %address, admin_listen = admin, saved_certificate, standalone, "serving");
     if standalone {
         print_invitation(address, saved_certificate.as_deref());
     }
     if let Some(listener) = admin_listener {
-        tokio::spawn(webhook::serve_plain(listener, webhook::admin_routes(&webhook), Handle::new()));
+        let routes = webhook::admin_routes(&webhook);
+        tasks.spawn("the metrics port", webhook::serve_port(listener, None, routes, std::future::pending()));
     }
-    let mut server = tokio::spawn(webhook::serve_tls(listener, tls, webhook::review_routes(&webhook), handle));
+    let routes = webhook::review_routes(&webhook);
+    let reviews = tokio::spawn(webhook::serve_port(listener, Some(certificate), routes, shutdown));
     // The watches stay on this thread, so that decoding a long list holds up no review.
-    if let Some(cluster) = cluster {
-        tokio::select! {
-            outcome = &mut server => return Ok(outcome??),
-            () = cluster.follow() => {}
+    let watches = async {
+        match cluster {
+            Some(cluster) => cluster.follow().await,
+            None => std::future::pending().await,
         }
-    }
-    Ok(server.await??)
+    };
+    let cause = tokio::select! {
+        outcome = reviews => match outcome {
+            Ok(()) => return Ok(ExitCode::SUCCESS),
+            Err(error) => format!("the port for reviews has failed: {error}"),
+        },
+        () = watches => "the watches have ended".to_owned(),
+        cause = tasks.first_failure() => cause,
+    };
+    error!(cause, "exiting");
+    Ok(ExitCode::from(FAILED))
 }
 
-fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(address).with_context(|| format!("could not listen on {address} (choose another with {flag})"))
+/// Returns the certificate to serve, and the path at which a local one was saved for clients.
+async fn certificate(
+    arguments: &ServeArguments,
+    client: Option<ApiClient>,
+    address: SocketAddr,
+    validity: &Validity,
+    tasks: &mut BackgroundTasks,
+) -> anyhow::Result<(ServingCertificate, Option<String>)> {
+    if let Some(folder) = arguments.tls_dir.clone() {
+        let (certificate, reload) = tls::tls_from_folder(folder, validity.clone()).await?;
+        tasks.spawn("the reloading of the certificate", reload);
+        Ok((certificate, None))
+    } else if let Some(secret) = arguments.ca_secret.clone() {
+        let client = client.context("--ca-secret needs a cluster: run in a pod, or give --kubeconfig")?;
+        let (certificate, renew) =
+            tls::managed::managed_certificate(client, secret, arguments.ca_lifetime, validity.clone())?;
+        tasks.spawn("the renewal of certificates", renew);
+        Ok((certificate, None))
+    } else {
+        let local = LocalCertificate::new(address.ip(), validity)?;
+        Ok((local.served, save_certificate(&local.pem, address.port())))
+    }
+}
+
+fn bind(address: ListenAddress, flag: &str) -> anyhow::Result<TcpListener> {
+    address.bind().with_context(|| format!("could not listen on {address} (choose another with {flag})"))
 }
 
 /// Saves the certificate for clients, and returns its path. The file is named by the port, so that two servers in one
@@ -163,11 +188,8 @@ fn print_invitation(mut address: SocketAddr, certificate: Option<&str>) {
     );
 }
 
-fn end_on_signal(
-    handle: Handle<SocketAddr>,
-    webhook: Arc<Webhook>,
-    in_pod: bool,
-) -> io::Result<impl Future<Output = ()>> {
+/// Returns a future that is ready when the server should stop taking connections.
+fn shutdown_signal(webhook: Arc<Webhook>, in_pod: bool) -> io::Result<impl Future<Output = ()>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     Ok(async move {
         tokio::select! {
@@ -178,6 +200,5 @@ fn end_on_signal(
             _ = interrupt.recv() => {}
         }
         info!("shutting down");
-        handle.graceful_shutdown(Some(DRAIN));
     })
 }

@@ -131,6 +131,11 @@ impl<'a> Input<'a> {
         matches!(self.operation, Operation::Create(_))
     }
 
+    /// Whether the operation brings containers that do not exist yet.
+    pub fn has_new_containers(&self) -> bool {
+        matches!(self.operation, Operation::Create(_) | Operation::Debug { .. })
+    }
+
     /// Whether the operation lets us change the pod.
     pub fn allows_mutations(&self) -> bool {
         self.scope != Scope::Checks && !matches!(self.operation, Operation::Update { .. })

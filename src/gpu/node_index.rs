@@ -13,7 +13,7 @@ use crate::policy::{Policy, PolicyTaint, Vendor};
 pub type Slots = Vec<u32>;
 
 /// A ResourceSlice, as it is kept under its node.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Slice {
     name: Arc<str>,
     driver: Arc<str>,
@@ -21,7 +21,7 @@ struct Slice {
 }
 
 /// The cluster's nodes, which can be found by name, by shape and by label.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct NodeIndex {
     slots: Vec<Option<Node>>,
     free: Slots,

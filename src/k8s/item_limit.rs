@@ -5,26 +5,28 @@ use std::cell::Cell;
 
 use serde::de::Error;
 
-const MOST_ITEMS: usize = 100_000;
-
 thread_local! {
-    // The count is kept for each thread, because derived deserializers have no way to pass it down.
-    static LEFT: Cell<Option<usize>> = const { Cell::new(None) };
+    // The items so far and their limit are kept for each thread, because derived deserializers have no way to pass them
+    // down.
+    static COUNT: Cell<(usize, usize)> = const { Cell::new(UNLIMITED) };
 }
 
+const UNLIMITED: (usize, usize) = (0, usize::MAX);
+
 /// Runs a deserializer, which fails if its views keep more items than the limit.
-pub fn with_item_limit<T>(deserialize: impl FnOnce() -> T) -> T {
-    LEFT.set(Some(MOST_ITEMS));
+pub fn with_item_limit<T>(most: usize, deserialize: impl FnOnce() -> T) -> T {
+    COUNT.set((0, most));
     let outcome = deserialize();
-    LEFT.set(None);
+    COUNT.set(UNLIMITED);
     outcome
 }
 
 /// Counts one item that is kept.
 pub fn spend<E: Error>() -> Result<(), E> {
-    if LEFT.get() == Some(0) {
-        return Err(E::custom(format_args!("its lists and mappings have more than {MOST_ITEMS} items in all")));
+    let (count, most) = COUNT.get();
+    if count == most {
+        return Err(E::custom(format_args!("its lists and mappings have more than {most} items in all")));
     }
-    LEFT.set(LEFT.get().map(|left| left - 1));
+    COUNT.set((count + 1, most));
     Ok(())
 }

@@ -14,12 +14,18 @@ pub const LONGEST_GLOB: usize = 512;
 pub struct Glob {
     text: String,
     matcher: WildMatch,
+    steps_per_character: u64,
 }
 
 impl Glob {
     /// Whether the whole text matches the pattern.
     pub fn matches(&self, text: &str) -> bool {
         self.matcher.matches(text)
+    }
+
+    /// The most steps that matching takes for each character of a text.
+    pub fn steps_per_character(&self) -> u64 {
+        self.steps_per_character
     }
 
     /// The pattern as the policy spells it.
@@ -30,7 +36,9 @@ impl Glob {
 
 impl From<String> for Glob {
     fn from(text: String) -> Self {
-        Self { matcher: WildMatch::new(&text), text }
+        // The part after a `*` is tried again at each character.
+        let steps_per_character = text.split('*').skip(1).map(str::len).max().unwrap_or(0) as u64 + 1;
+        Self { matcher: WildMatch::new(&text), text, steps_per_character }
     }
 }
 

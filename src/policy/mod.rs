@@ -23,7 +23,7 @@ pub use namespace::{
     DEFAULT_POLICY, EXCLUDED_NAMESPACES, MODE_LABEL, Mode, NamespaceAssignment, POLICY_LABEL, REGISTRATION,
 };
 pub use read::{API_VERSION, KIND};
-pub use resolve::{DecodedPolicy, PolicySet, PolicyUnavailable, ResolvedPolicy};
+pub use resolve::{DecodedPolicy, PolicySet, PolicyUnavailable, ResolvedPolicy, inherit};
 pub use schema::LONGEST_LIST;
 pub use spec::{CheckAction, MOST_GPUS_PER_NODE, OtherResource, Policy};
 pub use taint::{PolicyTaint, Vendor};

@@ -26,7 +26,7 @@ pub enum PolicyUnavailable {
 }
 
 /// A cluster's policies. Each is resolved when it or `default` changes, so that a review only looks one up.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PolicySet {
     /// The policy that serves while none is called `default`.
     fallback: Arc<Policy>,
@@ -71,6 +71,12 @@ impl PolicySet {
         self.by_name.iter().map(|(name, (decoded, _))| (name.as_str(), decoded))
     }
 
+    /// The policies that a change of this one replaces, by name. All can inherit from `default`.
+    pub fn affected_by(&self, name: &str) -> Vec<(String, Arc<Policy>)> {
+        let heirs = self.by_name.keys().map(String::as_str).filter(|other| name == DEFAULT_POLICY && *other != name);
+        heirs.chain([name]).filter_map(|name| Some((name.to_owned(), self.get(name).ok()?))).collect()
+    }
+
     fn follow_change_of(&mut self, name: &str) {
         if name == DEFAULT_POLICY {
             let default = self.get(DEFAULT_POLICY);
@@ -79,7 +85,8 @@ impl PolicySet {
     }
 }
 
-fn inherit(decoded: &DecodedPolicy, default: &ResolvedPolicy) -> ResolvedPolicy {
+/// Resolves a policy against the one called `default`.
+pub fn inherit(decoded: &DecodedPolicy, default: &ResolvedPolicy) -> ResolvedPolicy {
     match (decoded, default) {
         (Err(_), _) => Err(PolicyUnavailable::Invalid),
         (Ok(declared), Ok(default)) => Ok(Arc::new(declared.inherit_from(default))),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use strum::VariantArray;
 
-use super::mutations::patch;
+use super::mutations::{MOST_REMOVALS, patch};
 use crate::k8s::{List, Mapping, Metadata, Named, Text, Toleration, Variable};
 
 /// The most text that is copied back. Decoded JSON takes many times its size, and this is enough for our variables in
@@ -97,6 +97,9 @@ impl Restorer {
             let entries = old.iter().map(|entry| self.copy(entry)).collect::<Option<_>>()?;
             patch::append(&mut self.operations, path, true, entries);
             return Some(());
+        }
+        if [new, old].iter().any(|entries| entries.iter().filter(|entry| is_ours(entry)).count() > MOST_REMOVALS) {
+            return None;
         }
         for (index, _) in new.iter().enumerate().rev().filter(|(_, entry)| is_ours(entry)) {
             self.operations.push(patch::remove(format!("{path}/{index}")));

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::checks::env_from_override;
+use super::cost;
 use crate::gpu::{
     ClassifiedPod, DRA_GROUP, Facts, Holding, Input, Lookup, LookupKind, Scope, binder_references, fraction,
     whole_sources,
@@ -11,7 +12,7 @@ use crate::policy::{CheckAction, Policy};
 
 /// Returns the objects to fetch for this pod. Their answers go into `Facts`.
 pub fn lookups(input: &Input, policy: &Policy, facts: Facts) -> BTreeSet<Lookup> {
-    if input.is_left_alone() {
+    if input.is_left_alone() || cost::refusal(input, policy, facts).is_some() {
         return BTreeSet::new();
     }
     let spec = &input.stored_pod().spec;

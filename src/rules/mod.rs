@@ -2,9 +2,11 @@
 
 mod carry_over;
 mod checks;
+mod cost;
 mod lookups;
 mod mutations;
 mod narrowest_exception;
+pub mod policy_edit;
 pub mod policy_unavailable;
 mod rule_match;
 mod verdict;
@@ -16,6 +18,7 @@ pub use checks::{
     CHECK_IDS, CHECKS, device_annotation, device_claim, device_mount, env_from_override, invalid_request,
     lookup_failed, privileged_container, toleration_mismatch, unbacked_request, unschedulable,
 };
+pub use cost::evaluation_steps;
 pub use lookups::lookups;
 pub use mutations::{hide_gpus, keep_allocation, recorded_changes};
 pub use narrowest_exception::suggest_exceptions;
@@ -27,6 +30,9 @@ pub fn evaluate(input: &Input, policy: &Policy, facts: Facts) -> Verdict {
     let mut verdict = Verdict::default();
     if input.is_left_alone() {
         return verdict;
+    }
+    if let Some(refusal) = cost::refusal(input, policy, facts) {
+        return refusal;
     }
     let mut pod = ClassifiedPod::new(input, policy, facts);
     if input.is_running() {
@@ -45,5 +51,5 @@ pub fn evaluate(input: &Input, policy: &Policy, facts: Facts) -> Verdict {
 /// Every rule, in the order in which reports list them.
 pub fn all_rules() -> impl Iterator<Item = Rule> {
     let checks = checks::CHECKS.iter().map(|check| check.rule);
-    mutations::MUTATIONS.into_iter().chain(checks).chain([policy_unavailable::RULE, lookup_failed::RULE])
+    mutations::MUTATIONS.into_iter().chain(checks).chain([policy_unavailable::RULE, lookup_failed::RULE, cost::RULE])
 }

@@ -7,7 +7,7 @@ use strum::IntoStaticStr;
 use crate::policy::Exception;
 
 /// The result of evaluating one pod.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Verdict {
     /// The mutations. Their paths start at the pod, as `/spec/...` and `/metadata...` do.
     pub patch: Vec<PatchOperation>,

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use axum_server::tls_rustls::RustlsConfig;
 use tracing::{info, warn};
 
 use super::certificate::Certificate;
 use super::error::TlsError;
+use super::serving::ServingCertificate;
 use super::validity::Validity;
 
 /// How often the files' contents are compared. A Secret volume changes by swapping a link, which file events miss.
@@ -15,15 +15,16 @@ const POLL: Duration = Duration::from_secs(1);
 
 type Pair = (Vec<u8>, Vec<u8>);
 
-/// Loads the certificate in a folder, and starts a task that reloads it.
-pub async fn tls_from_folder(folder: PathBuf, validity: Validity) -> Result<RustlsConfig, TlsError> {
+/// Loads the certificate in a folder. Returns it with the endless task that reloads it.
+pub async fn tls_from_folder(
+    folder: PathBuf,
+    validity: Validity,
+) -> Result<(ServingCertificate, impl Future<Output = ()>), TlsError> {
     let pair = read(&folder).await?;
-    let config = RustlsConfig::from_pem(pair.0.clone(), pair.1.clone())
-        .await
-        .map_err(|error| TlsError::Decode(folder.clone(), error))?;
+    let served =
+        ServingCertificate::from_pem(&pair.0, &pair.1).map_err(|error| TlsError::Decode(folder.clone(), error))?;
     record(&pair.0, &validity);
-    tokio::spawn(reload(folder, pair, config.clone(), validity));
-    Ok(config)
+    Ok((served.clone(), reload(folder, pair, served, validity)))
 }
 
 async fn read(folder: &Path) -> Result<Pair, TlsError> {
@@ -40,7 +41,7 @@ fn record(chain: &[u8], validity: &Validity) {
 }
 
 /// Reloads the files for ever. The last good pair stays in use while they are missing, half written or mismatched.
-async fn reload(folder: PathBuf, first: Pair, config: RustlsConfig, validity: Validity) {
+async fn reload(folder: PathBuf, first: Pair, served: ServingCertificate, validity: Validity) {
     let mut seen = Ok(first);
     loop {
         tokio::time::sleep(POLL).await;
@@ -49,12 +50,8 @@ async fn reload(folder: PathBuf, first: Pair, config: RustlsConfig, validity: Va
             continue;
         }
         seen = current.clone();
-        let outcome = match current {
-            Ok((chain, key)) => {
-                config.reload_from_pem(chain.clone(), key).await.map(|()| chain).map_err(|error| error.to_string())
-            }
-            Err(error) => Err(error),
-        };
+        let outcome = current
+            .and_then(|(chain, key)| served.replace(&chain, &key).map(|()| chain).map_err(|error| error.to_string()));
         match outcome {
             Ok(chain) => {
                 record(&chain, &validity);

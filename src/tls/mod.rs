@@ -6,9 +6,11 @@ mod folder;
 mod issue;
 mod local;
 pub mod managed;
+mod serving;
 mod validity;
 
 pub use certificate::Certificate;
 pub use folder::tls_from_folder;
 pub use local::LocalCertificate;
+pub use serving::ServingCertificate;
 pub use validity::Validity;

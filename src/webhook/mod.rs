@@ -3,20 +3,26 @@
 mod admit;
 mod body;
 mod cache;
+mod connections;
 mod drain;
 mod endpoint;
 mod evaluator;
+mod listen;
 mod log;
 mod metrics;
+mod progress;
 mod request;
 mod response;
 mod reviewed_object;
 mod routes;
+mod sampled;
 mod server;
 mod state;
 
 pub use cache::ClusterCache;
 pub use evaluator::Evaluator;
+pub use listen::{ListenAddress, raise_file_limit};
 pub use routes::{admin_routes, review_routes};
-pub use server::{serve_plain, serve_tls, server_runtime};
+pub use sampled::Sampled;
+pub use server::{serve_port, server_runtime};
 pub use state::Webhook;

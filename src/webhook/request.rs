@@ -90,8 +90,9 @@ impl RequestHeader<'_> {
 
 impl<'a> AdmissionRequest<'a> {
     /// Reads a review, with its objects in the view that the endpoint needs.
-    pub fn parse(body: &'a str, endpoint: Endpoint) -> Result<Self, Malformed> {
-        let first_try = read(body, ViewChoice::ByHeader(endpoint));
+    pub fn parse(body: &'a str, endpoint: Endpoint, most_items: usize) -> Result<Self, Malformed> {
+        let read = |choice| with_item_limit(most_items, || read(body, choice));
+        let first_try = read(ViewChoice::ByHeader(endpoint));
         let view = match &first_try {
             Ok(request) => request.header.view(endpoint),
             Err(_) => RequestHeader::parse(body)?.view(endpoint),
@@ -100,7 +101,7 @@ impl<'a> AdmissionRequest<'a> {
             Ok(request) if request.object.has_view(view) && request.old_object.has_view(view.of_old_object()) => {
                 Ok(request)
             }
-            _ => read(body, ViewChoice::Fixed(view)),
+            _ => read(ViewChoice::Fixed(view)),
         }
     }
 }
@@ -123,7 +124,9 @@ fn read(body: &str, choice: ViewChoice) -> Result<AdmissionRequest<'_>, Malforme
     let request = RequestReader { choice, request: AdmissionRequest::default() };
     let mut review = ReviewReader { api_version: Text::default(), kind: Text::default(), request };
     let mut json = serde_json::Deserializer::from_str(body);
-    with_item_limit(|| ReadFields(&mut review).deserialize(&mut json).and_then(|()| json.end()))
+    ReadFields(&mut review)
+        .deserialize(&mut json)
+        .and_then(|()| json.end())
         .map_err(|error| refuse(error.to_string()))?;
 
     let header = &review.request.request.header;

@@ -1,24 +1,24 @@
 //! The HTTP paths.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
 use axum::Router;
-use axum::body::Body;
-use axum::extract::State;
-use axum::http::StatusCode;
+use axum::body::Bytes;
+use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
+use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use strum::VariantArray;
-use tokio::runtime::Handle;
-use tokio::task::block_in_place;
+use tokio::time::Instant;
 
-use super::admit::{Admission, admit};
+use super::admit::admit;
 use super::body::Refusal;
+use super::connections::Activity;
 use super::endpoint::Endpoint;
+use super::log;
 use super::metrics::ReviewOutcome;
-use super::request::Malformed;
 use super::state::Webhook;
 
 type SharedWebhook = State<Arc<Webhook>>;
@@ -26,7 +26,7 @@ type SharedWebhook = State<Arc<Webhook>>;
 /// The paths of the TLS port.
 pub fn review_routes(webhook: &Arc<Webhook>) -> Router {
     let add = |router: Router<_>, &endpoint: &Endpoint| {
-        router.route(endpoint.into(), post(move |state, body| review(state, endpoint, body)))
+        router.route(endpoint.into(), post(move |state, request| review(state, endpoint, request)))
     };
     Endpoint::VARIANTS.iter().fold(probes(), add).with_state(Arc::clone(webhook))
 }
@@ -56,25 +56,42 @@ fn refuse((status, cause): Refusal) -> Response {
     (status, cause + "\n").into_response()
 }
 
-async fn review(State(webhook): SharedWebhook, endpoint: Endpoint, body: Body) -> Response {
+async fn review(State(webhook): SharedWebhook, endpoint: Endpoint, request: Request) -> Response {
     let start = Instant::now();
-    let (outcome, mut response) = match read_and_admit(&webhook, endpoint, body).await {
+    let (outcome, mut response) = match read_and_admit(&webhook, endpoint, request, start).await {
         Ok((outcome, json)) => (outcome, ([(CONTENT_TYPE, "application/json")], json).into_response()),
-        Err(refusal) => (ReviewOutcome::Error, refuse(refusal)),
+        Err(refusal) => {
+            log::refusal(endpoint, &refusal);
+            (ReviewOutcome::Error, refuse(refusal))
+        }
     };
     webhook.metrics.count_review(endpoint, outcome, start.elapsed());
     webhook.drain.close_if_draining(&mut response);
     response
 }
 
-async fn read_and_admit(webhook: &Webhook, endpoint: Endpoint, body: Body) -> Result<Admission, Refusal> {
+async fn read_and_admit(
+    webhook: &Arc<Webhook>,
+    endpoint: Endpoint,
+    request: Request,
+    start: Instant,
+) -> Result<(ReviewOutcome, Bytes), Refusal> {
+    let (head, body) = request.into_parts();
     let body = webhook.body_limiter.read(body).await?;
     check_caches(webhook)?;
-    let malformed = |cause| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {cause}"));
-    let text = str::from_utf8(&body.bytes).map_err(|error| malformed(error.to_string()))?;
-    let answer = admit(webhook, endpoint, text);
-    let admission = if body.is_huge() { block_in_place(|| Handle::current().block_on(answer)) } else { answer.await };
-    admission.map_err(|Malformed(cause)| malformed(cause))
+    let activity = head.extensions.get::<Activity>();
+    activity.inspect(|activity| activity.start_review());
+    let admission = admit(webhook, endpoint, body, start + patience(&head.uri)).await;
+    activity.inspect(|activity| activity.touch());
+    let (outcome, json) = admission?;
+    Ok((outcome, webhook.body_limiter.hold_answer(json)?))
+}
+
+/// How long a review may wait. It is most of the timeout that the API server names, so that our own message still gets
+/// through.
+fn patience(uri: &Uri) -> Duration {
+    let seconds = uri.query().and_then(|query| query.strip_prefix("timeout=")?.strip_suffix('s')?.parse().ok());
+    Duration::from_millis(800) * seconds.unwrap_or(10).min(30)
 }
 
 async fn metrics(State(webhook): SharedWebhook) -> Response {

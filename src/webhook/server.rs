@@ -1,21 +1,36 @@
-//! The listeners and their time limits.
+//! Serves HTTP/1.1 on a port, within limits on connections, headers and time.
 
+use std::error::Error;
 use std::io;
-use std::net::{SocketAddr, TcpListener};
+use std::pin::pin;
 use std::time::Duration;
 
 use axum::Router;
-use axum_server::accept::NoDelayAcceptor;
-use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
-use axum_server::{Handle, Server};
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::TokioIo;
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Runtime};
+use tokio::time::{interval, sleep, timeout};
 
-/// How long a connection may be idle. hyper's header timeout also closes idle connections. It must outlast the API
-/// server's own 90 seconds, or a call would now and then meet a connection that we are just closing.
-const IDLE: Duration = Duration::from_secs(120);
-/// How long a new connection may wait for its first request. The API server dials connections that it then keeps in its
-/// pool unused, so this is no shorter.
-const FIRST_REQUEST: Duration = IDLE;
+use super::connections::{Activity, ConnectionLimits, Connections};
+use super::log;
+use crate::tls::ServingCertificate;
+
+/// An API server has at most 600 requests under way by default. Both ports together stay below 1,024 files.
+const TLS_LIMITS: ConnectionLimits = ConnectionLimits { most: 768, grace: Duration::from_secs(1) };
+/// A probe or a scrape sends its request as soon as it has connected, so it needs little grace.
+const PLAIN_LIMITS: ConnectionLimits = ConnectionLimits { most: 128, grace: Duration::from_millis(50) };
+/// The size of a connection's buffer, which a request's headers must fit in.
+const LARGEST_HEADERS: usize = 16 << 10;
+const LONGEST_HANDSHAKE: Duration = Duration::from_secs(10);
+/// How often idle connections are looked for.
+const SWEEP: Duration = Duration::from_secs(5);
+/// How long requests under way may take after the order to shut down.
+const LONGEST_SHUTDOWN: Duration = Duration::from_secs(10);
 
 /// Builds the runtime that serves reviews. It has one thread, which answers many times more reviews than an API server
 /// can send. More would add the time to wake them to each review, and on a large node their memory.
@@ -23,24 +38,80 @@ pub fn server_runtime() -> io::Result<Runtime> {
     Builder::new_multi_thread().worker_threads(1).enable_all().build()
 }
 
-/// Serves HTTP/1.1, which the API server speaks to a Service, and HTTP/2, until the handle ends it.
-pub async fn serve_tls(
+/// Serves a port until `shutdown` is ready, and then finishes the requests under way. Without a certificate it serves
+/// plain HTTP.
+pub async fn serve_port(
     listener: TcpListener,
-    tls: RustlsConfig,
+    certificate: Option<ServingCertificate>,
     routes: Router,
-    handle: Handle<SocketAddr>,
-) -> io::Result<()> {
-    let acceptor = RustlsAcceptor::new(tls).acceptor(NoDelayAcceptor::new());
-    server(listener, handle)?.acceptor(acceptor).serve(routes.into_make_service()).await
+    shutdown: impl Future<Output = ()>,
+) {
+    let mut connections = Connections::new(if certificate.is_some() { TLS_LIMITS } else { PLAIN_LIMITS });
+    let (graceful, mut sweep, mut shutdown) = (GracefulShutdown::new(), interval(SWEEP), pin!(shutdown));
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            _ = sweep.tick() => {
+                connections.close_expired();
+                continue;
+            }
+            () = &mut shutdown => break,
+        };
+        let (stream, address) = match accepted {
+            Ok(accepted) => accepted,
+            Err(error) => {
+                log::failed_accept(&error);
+                sleep(Duration::from_millis(50)).await;
+                continue;
+            }
+        };
+        let (peer, certificate) = (address.ip().to_canonical(), certificate.clone());
+        let (routes, watcher) = (routes.clone(), graceful.watcher());
+        let serve = async move |activity| {
+            if let Err(error) = serve_connection(stream, certificate, routes, activity, watcher).await {
+                log::closed_connection(peer, &error);
+            }
+        };
+        connections.add(peer, serve).await;
+    }
+    drop(listener);
+    let _ = timeout(LONGEST_SHUTDOWN, graceful.shutdown()).await;
 }
 
-/// Serves plain HTTP until the handle ends it.
-pub async fn serve_plain(listener: TcpListener, routes: Router, handle: Handle<SocketAddr>) -> io::Result<()> {
-    server(listener, handle)?.serve(routes.into_make_service()).await
+/// Serves one connection. An error is a refusal of ours or of the client's, and not a client that merely went away.
+async fn serve_connection(
+    stream: TcpStream,
+    certificate: Option<ServingCertificate>,
+    routes: Router,
+    activity: Activity,
+    watcher: Watcher,
+) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let _ = stream.set_nodelay(true);
+    let Some(certificate) = certificate else { return Ok(serve_http(stream, routes, activity, watcher).await?) };
+    match timeout(LONGEST_HANDSHAKE, certificate.acceptor().accept(stream)).await {
+        Ok(Ok(stream)) => Ok(serve_http(stream, routes, activity, watcher).await?),
+        Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => Err(format!("TLS: {error}").into()),
+        Ok(Err(_)) => Ok(()),
+        Err(_) => Err(format!("no TLS handshake within {LONGEST_HANDSHAKE:?}").into()),
+    }
 }
 
-fn server(listener: TcpListener, handle: Handle<SocketAddr>) -> io::Result<Server<SocketAddr>> {
-    let mut server = axum_server::from_tcp(listener)?.handle(handle).first_request_timeout(FIRST_REQUEST);
-    server.http_builder().http1().header_read_timeout(IDLE);
-    Ok(server)
+async fn serve_http(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    routes: Router,
+    activity: Activity,
+    watcher: Watcher,
+) -> hyper::Result<()> {
+    let routes = TowerToHyperService::new(routes);
+    let service = service_fn(move |mut request| {
+        activity.touch();
+        request.extensions_mut().insert(activity.clone());
+        routes.call(request)
+    });
+    // With `writev` an answer is not copied, and so keeps its room until it has been sent.
+    let connection = http1::Builder::new()
+        .max_buf_size(LARGEST_HEADERS)
+        .writev(true)
+        .serve_connection(TokioIo::new(stream), service);
+    watcher.watch(connection).await.or_else(|error| if error.is_parse() { Err(error) } else { Ok(()) })
 }

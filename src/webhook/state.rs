@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use prometheus_client::registry::Registry;
+use tokio::sync::Semaphore;
 
 use super::body::BodyLimiter;
 use super::drain::Drain;
@@ -10,12 +11,16 @@ use super::evaluator::Evaluator;
 use super::metrics::ReviewMetrics;
 use crate::tls::Validity;
 
+/// The most reviews that have a thread of their own at one time, which bounds the memory of their views.
+const MOST_THREADS: usize = 2;
+
 /// The state that the handlers of all paths share.
 pub struct Webhook {
     pub evaluator: Evaluator,
     pub validity: Validity,
     pub drain: Drain,
     pub body_limiter: BodyLimiter,
+    pub threads: Arc<Semaphore>,
     pub metrics: ReviewMetrics,
     pub registry: Registry,
 }
@@ -29,6 +34,7 @@ impl Webhook {
             validity,
             drain: Default::default(),
             body_limiter: Default::default(),
+            threads: Semaphore::new(MOST_THREADS).into(),
             metrics,
             registry,
         })

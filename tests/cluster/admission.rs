@@ -1,7 +1,5 @@
 //! The server standing alone, behind the API server: what happens to pods over their life.
 
-use std::net::TcpListener;
-
 use axum::Router;
 use axum::routing::post;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -58,15 +56,11 @@ fn register_later_webhook(cluster: &Installed, runtime: &Runtime) {
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
         ([("content-type", "application/json")], review.to_string())
     };
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap();
-    let certificate = runtime.block_on(LocalCertificate::new(address.ip(), &Default::default())).unwrap();
-    runtime.spawn(gpuveil::serve_tls(
-        listener,
-        certificate.config,
-        Router::new().route("/", post(mutate)),
-        Default::default(),
-    ));
+    let certificate = LocalCertificate::new(address.ip(), &Default::default()).unwrap();
+    let routes = Router::new().route("/", post(mutate));
+    runtime.spawn(gpuveil::serve_port(listener, Some(certificate.served), routes, std::future::pending()));
     cluster.apply(json!({
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": "MutatingWebhookConfiguration",

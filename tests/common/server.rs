@@ -137,8 +137,10 @@ impl Server {
 
     pub fn logged(&self, message: &str) -> Vec<Value> {
         let log = self.process.log();
-        let lines =
-            log.lines().filter(|line| line.starts_with('{')).map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let lines = log
+            .split_inclusive('\n')
+            .filter(|line| line.starts_with('{') && line.ends_with('\n'))
+            .map(|line| serde_json::from_str::<Value>(line).unwrap());
         lines.filter(|line| line["message"] == message).collect()
     }
 }

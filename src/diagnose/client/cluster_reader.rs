@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::collection::Collection;
 use super::error::{ReadError, describe_error};
 use super::kubeconfig::ConnectionOptions;
-use crate::api_server::{DryRun, dry_run, get_object};
+use crate::api_server::{DryRun, dry_run, get_object, get_request};
 use crate::gpu::Lookup;
 use crate::k8s::names;
 
@@ -63,10 +63,8 @@ impl ClusterReader {
 
     /// Reads an object that a pod refers to. `None` is an object that does not exist.
     pub async fn look_up(&self, namespace: &str, wanted: &Lookup) -> Result<Option<Value>, ReadError> {
-        if !names::is_object_name(&wanted.name) {
-            return Ok(None);
-        }
-        self.run(get_object(&self.client, namespace, wanted.kind, &wanted.name)).await
+        let get = async |path: String| self.client.request(get_request(&path)?).await;
+        self.run(get_object(namespace, wanted.kind, &wanted.name, get)).await
     }
 
     /// Sends an object through admission without storing it. Returns the answer, which may be a refusal, and its

@@ -1,4 +1,4 @@
-//! The annotation that tells people what was changed. No decision reads it: anyone can write it.
+//! The annotation that tells people what was changed. It proves nothing, because anyone can write it.
 
 use json_patch::PatchOperation;
 use serde_json::json;

@@ -6,6 +6,10 @@ use serde_json::{Value, json};
 use super::patch;
 use crate::gpu::EnvEdits;
 
+/// The most entries that are removed from one list. The API server copies the list for each, so past this many they are
+/// overwritten with a variable that means nothing.
+pub const MOST_REMOVALS: usize = 64;
+
 /// Adds the operations for one container's edits to the patch.
 pub fn write(edits: &EnvEdits, patch: &mut Vec<PatchOperation>) {
     if edits.edits.is_empty() {
@@ -25,6 +29,11 @@ pub fn write(edits: &EnvEdits, patch: &mut Vec<PatchOperation>) {
     // Entries are removed from the end, so that the indexes stay true.
     let mut removed: Vec<_> = edits.edits.iter().flat_map(|edit| &edit.removed).map(|entry| entry.index).collect();
     removed.sort_unstable();
-    patch.extend(removed.into_iter().rev().map(|index| patch::remove(format!("{env}/{index}"))));
+    let paths = removed.iter().rev().map(|index| format!("{env}/{index}"));
+    if removed.len() <= MOST_REMOVALS {
+        patch.extend(paths.map(patch::remove));
+    } else {
+        patch.extend(paths.map(|path| patch::replace(path, json!({"name": "GPUVEIL_REMOVED"}))));
+    }
     patch::append(patch, &env, edits.container.spec.env.is_empty(), appended);
 }

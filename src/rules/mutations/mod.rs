@@ -12,6 +12,7 @@ use crate::gpu::{ClassifiedPod, variables};
 use crate::rules::rule_match;
 use crate::rules::verdict::{Action, Verdict};
 pub use annotation::{MUTATIONS, recorded_changes};
+pub use env_patch::MOST_REMOVALS;
 
 /// Makes all mutations, adds their patch and findings to the verdict, and updates the pod to match.
 pub fn make(pod: &mut ClassifiedPod, verdict: &mut Verdict) {

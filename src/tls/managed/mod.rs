@@ -10,17 +10,17 @@ mod simulation;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use axum_server::tls_rustls::RustlsConfig;
-use kube::Client;
 use time::OffsetDateTime;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::{info, warn};
 
+use crate::api_server::{ApiClient, CallError};
 use crate::tls::error::TlsError;
 use crate::tls::issue;
 use crate::tls::issue::Issued;
 use crate::tls::local::LocalCertificate;
+use crate::tls::serving::ServingCertificate;
 use crate::tls::validity::Validity;
 use authority::Authority;
 use plan::{Leaf, RotationWrite, Timing};
@@ -30,7 +30,6 @@ use remote::{ObservedObjects, Remote};
 const TICK: Duration = Duration::from_secs(1);
 /// How often the objects are read again, in case a watch has missed something.
 const REREAD: Duration = Duration::from_secs(30);
-const PATIENCE: Duration = Duration::from_secs(5);
 /// The pause after writes, which paces a fight with another writer of `caBundle`.
 const PAUSE: Duration = Duration::from_millis(200);
 /// The most writes before a pause. A start from nothing takes three.
@@ -39,7 +38,7 @@ const WRITES_IN_A_ROW: usize = 6;
 struct Manager<'a> {
     remote: &'a Remote,
     timing: Timing,
-    config: RustlsConfig,
+    served: ServingCertificate,
     validity: Validity,
     seen: ObservedObjects,
     leaf: Option<Leaf>,
@@ -48,33 +47,31 @@ struct Manager<'a> {
 #[derive(Debug, thiserror::Error)]
 enum SyncError {
     #[error(transparent)]
-    Api(#[from] kube::Error),
+    Api(#[from] CallError),
     #[error(transparent)]
     Generate(#[from] rcgen::Error),
-    #[error("the API server did not answer in time")]
-    Timeout(#[from] tokio::time::error::Elapsed),
     #[error("something else keeps changing the Secret or the caBundle")]
     Contested,
 }
 
-/// Starts to manage certificates, and returns at once. `validity` tells when there is a certificate that the API server
-/// trusts.
-pub async fn start(
-    client: Client,
+/// Returns a certificate, and the endless task that manages it. `validity` tells when the API server trusts it.
+pub fn managed_certificate(
+    client: ApiClient,
     secret: String,
     ca_lifetime: time::Duration,
     validity: Validity,
-) -> Result<RustlsConfig, TlsError> {
-    let config = LocalCertificate::new(Ipv4Addr::LOCALHOST.into(), &Validity::default()).await?.config;
-    let served = config.clone();
-    tokio::spawn(async move {
+) -> Result<(ServingCertificate, impl Future<Output = ()>), TlsError> {
+    let served = LocalCertificate::new(Ipv4Addr::LOCALHOST.into(), &Validity::default())?.served;
+    Ok((served.clone(), async move {
         let (remote, changed) = (Remote::new(client, secret), Notify::new());
         let timing = Timing(ca_lifetime);
         let manager =
-            Manager { remote: &remote, timing, config, validity, seen: ObservedObjects::default(), leaf: None };
-        tokio::join!(remote.notify_on_change(&changed), manager.run(&changed))
-    });
-    Ok(served)
+            Manager { remote: &remote, timing, served, validity, seen: ObservedObjects::default(), leaf: None };
+        tokio::select! {
+            () = remote.notify_on_change(&changed) => {}
+            () = manager.run(&changed) => {}
+        }
+    }))
 }
 
 impl Manager<'_> {
@@ -84,12 +81,12 @@ impl Manager<'_> {
         loop {
             let has_changed = timeout(TICK, changed.notified()).await.is_ok();
             if Instant::now() >= next_read || (!is_failing && (has_changed || self.next_write().is_some())) {
-                let outcome = async { timeout(PATIENCE, self.sync()).await? }.await;
+                let outcome = self.sync().await;
                 is_failing = outcome.inspect_err(|error| warn!(%error, "could not update the CAs")).is_err();
                 next_read = Instant::now() + if is_failing { 2 * TICK } else { REREAD };
                 sleep(PAUSE).await;
             }
-            if let Err(error) = self.renew().await {
+            if let Err(error) = self.renew() {
                 warn!(%error, "could not renew the certificate");
             }
         }
@@ -117,19 +114,19 @@ impl Manager<'_> {
             match written {
                 Ok(()) => info!("{news}"),
                 // Another replica wrote first.
-                Err(kube::Error::Api(status)) if status.code == 409 => {}
+                Err(error) if error.has_code(409) => {}
                 Err(error) => return Err(error.into()),
             }
         }
         Err(SyncError::Contested)
     }
 
-    async fn renew(&mut self) -> Result<(), TlsError> {
+    fn renew(&mut self) -> Result<(), TlsError> {
         let due = plan::next_leaf(&self.seen.state, self.leaf.as_ref(), self.timing, OffsetDateTime::now_utc());
         let Some((leaf, signer @ Authority { key: Some(key), .. })) = due else { return Ok(()) };
         let issuer = Issued { certificate: signer.certificate.pem.clone(), key: key.clone() };
         let issued = issue::server(vec![self.remote.host()], Some(&issuer), leaf.issued, leaf.expiry)?;
-        self.config.reload_from_pem(issued.certificate.into(), issued.key.into()).await.map_err(TlsError::Load)?;
+        self.served.replace(issued.certificate.as_bytes(), issued.key.as_bytes())?;
         self.validity.set_authority(signer.issued()..signer.certificate.not_after);
         self.validity.set_serving(leaf.issued..leaf.expiry);
         info!(expiry = %leaf.expiry, ca_expiry = %leaf.issuer.not_after, "issued a serving certificate");

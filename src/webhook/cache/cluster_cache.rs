@@ -1,29 +1,38 @@
 //! The server's copy of the cluster.
 
+use std::sync::Arc;
+
 use k8s_openapi::api::core::v1::{Namespace, Node};
 use k8s_openapi::api::node::v1::RuntimeClass;
-use kube::Client;
 use kube::core::PartialObjectMeta;
 use parking_lot::{Mutex, RwLock};
 use prometheus_client::registry::Registry;
 use serde_json::Value;
-use std::sync::Arc;
 use time::OffsetDateTime;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 use tokio::time::Instant;
 
 use super::kind_cache::KindCache;
+use super::live_reader::LiveReader;
 use super::metrics::ClusterMetrics;
 use super::secret_probe::SecretProbes;
+use super::shared_reads::SharedReads;
 use super::status;
 use super::status::keep_statuses;
 use super::stores::{DeviceClass, Policies, ResourceSlice};
-use crate::gpu::{Answers, Facts};
-use crate::policy::{GpuPolicy, Mode, Policy};
+use crate::api_server::ApiClient;
+use crate::gpu::{Answer, Answers, Facts, Lookup, NodeIndex, RuntimeClasses};
+use crate::policy::{DecodedPolicy, GpuPolicy, Mode, NamespaceAssignment, Policy};
+use crate::webhook::progress::Effort;
 
-/// The watched nodes, RuntimeClasses, namespaces and policies, with a client for look-ups.
+/// The most reviews that wait for reads. Each keeps a connection, so this leaves some for the pods that need no read.
+const MOST_WAITING_REVIEWS: usize = 640;
+
+/// The watched nodes, RuntimeClasses, namespaces and policies, with a reader for look-ups.
 pub struct ClusterCache {
-    pub(super) client: Client,
+    client: ApiClient,
+    /// The policy that serves while none is called `default`.
+    pub(super) fallback: Arc<Policy>,
     /// The mode of a namespace without the mode label.
     pub(super) default_mode: Mode,
     pub(super) policies: KindCache<GpuPolicy>,
@@ -32,6 +41,12 @@ pub struct ClusterCache {
     nodes: KindCache<Node>,
     resource_slices: KindCache<ResourceSlice>,
     device_classes: KindCache<DeviceClass>,
+    pub(super) waiting_reviews: Semaphore,
+    pub(super) reader: Arc<LiveReader>,
+    /// The reads of the objects that pods refer to, by the pod's namespace.
+    pub(super) object_reads: SharedReads<(String, Lookup), Answer>,
+    pub(super) namespace_reads: SharedReads<String, NamespaceAssignment>,
+    pub(super) policy_reads: SharedReads<String, DecodedPolicy>,
     pub(super) secret_probes: SecretProbes,
     /// This is notified when some policy's status may have become untrue.
     status_is_due: Notify,
@@ -42,23 +57,35 @@ pub struct ClusterCache {
 
 impl ClusterCache {
     /// Creates the caches. They stay empty until `follow` runs.
-    pub fn new(client: Client, fallback: Arc<Policy>, default_mode: Mode, registry: &mut Registry) -> Self {
+    pub fn new(
+        client: ApiClient,
+        fallback: Arc<Policy>,
+        default_mode: Mode,
+        registry: &mut Registry,
+    ) -> kube::Result<Self> {
         let metrics = ClusterMetrics::register(registry);
         let nodes = Arc::default();
-        Self {
-            secret_probes: SecretProbes::new(client.clone()),
+        let reader = Arc::new(LiveReader::new(client.with_own_pool()?));
+        Ok(Self {
             client,
             default_mode,
-            policies: KindCache::new(Arc::new(RwLock::new(Policies::new(fallback))), &metrics),
+            policies: KindCache::new(Arc::new(RwLock::new(Policies::new(Arc::clone(&fallback)).into())), &metrics),
+            fallback,
             namespaces: KindCache::new(Arc::default(), &metrics),
             runtime_classes: KindCache::new(Arc::default(), &metrics),
             nodes: KindCache::new(Arc::clone(&nodes), &metrics),
             resource_slices: KindCache::new(Arc::clone(&nodes), &metrics),
             device_classes: KindCache::new(nodes, &metrics),
+            waiting_reviews: Semaphore::new(MOST_WAITING_REVIEWS),
+            secret_probes: SecretProbes::new(Arc::clone(&reader)),
+            reader,
+            object_reads: SharedReads::default(),
+            namespace_reads: SharedReads::default(),
+            policy_reads: SharedReads::default(),
             status_is_due: Notify::new(),
             dra_confirmed: Mutex::default(),
             metrics,
-        }
+        })
     }
 
     /// Runs all watches, and keeps the policies' statuses right, for ever.
@@ -93,12 +120,18 @@ impl ClusterCache {
         if self.unsynced().next().is_some() {
             return Vec::new();
         }
-        self.with_facts(Facts::NONE.answers, |facts| status::untrue_statuses(&self.policies.read(), facts))
+        let policies = self.policies.snapshot();
+        self.with_facts(Facts::NONE.answers, Effort::Long, |facts| status::untrue_statuses(&policies, facts))
     }
 
-    /// Calls a function with the cached facts and these answers. The caches are locked meanwhile.
-    pub fn with_facts<T>(&self, answers: &Answers, read: impl FnOnce(Facts) -> T) -> T {
-        let (nodes, runtime_classes) = (self.nodes.read(), self.runtime_classes.read());
-        read(Facts { nodes: &nodes, runtime_classes: Some(&runtime_classes), answers, now: OffsetDateTime::now_utc() })
+    /// Calls a function with the cached facts and these answers. Only a brief one keeps the caches locked.
+    pub fn with_facts<T>(&self, answers: &Answers, effort: Effort, read: impl FnOnce(Facts) -> T) -> T {
+        let read = |nodes: &NodeIndex, classes: &RuntimeClasses| {
+            read(Facts { nodes, runtime_classes: Some(classes), answers, now: OffsetDateTime::now_utc() })
+        };
+        match effort {
+            Effort::Brief => read(&self.nodes.read(), &self.runtime_classes.read()),
+            Effort::Long => read(&self.nodes.snapshot(), &self.runtime_classes.snapshot()),
+        }
     }
 }

@@ -1,11 +1,21 @@
 //! The metrics of look-ups and caches. Every label value is a constant of ours.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
-use prometheus_client::registry::Registry;
+use prometheus_client::registry::{Registry, Unit};
+
+use crate::webhook::sampled::Sampled;
 
 type CacheLabels<const N: usize> = [(&'static str, &'static str); N];
+
+/// When each cache was last known to be right. For one that never was, it is the server's start.
+type ConfirmationTimes = Arc<Mutex<BTreeMap<&'static str, Instant>>>;
 
 /// How a live read ended.
 #[derive(Clone, Copy, strum::IntoStaticStr)]
@@ -15,7 +25,7 @@ pub enum LookupOutcome {
     Missing,
     Failed,
     Timeout,
-    /// The review had no time left, or had made too many reads.
+    /// The review had no time left, or too many reviews were waiting.
     Skipped,
 }
 
@@ -26,6 +36,7 @@ pub struct ClusterMetrics {
     objects: Family<CacheLabels<1>, Gauge>,
     synced: Family<CacheLabels<1>, Gauge>,
     errors: Family<CacheLabels<1>, Counter>,
+    confirmed: ConfirmationTimes,
 }
 
 /// The metrics of one cache.
@@ -33,6 +44,15 @@ pub struct CacheMetrics {
     pub objects: Gauge,
     pub synced: Gauge,
     pub errors: Counter,
+    kind: &'static str,
+    confirmed: ConfirmationTimes,
+}
+
+impl CacheMetrics {
+    /// Notes that the cache is right at this moment.
+    pub fn confirm(&self) {
+        self.confirmed.lock().insert(self.kind, Instant::now());
+    }
 }
 
 impl ClusterMetrics {
@@ -47,13 +67,25 @@ impl ClusterMetrics {
             "Failed lists and watches; while it rises, the cache may be stale",
             metrics.errors.clone(),
         );
+        let confirmed = Arc::clone(&metrics.confirmed);
+        let ages = Sampled(move || {
+            let ages = Family::<CacheLabels<1>, Gauge>::default();
+            for (kind, time) in confirmed.lock().iter() {
+                ages.get_or_create(&[("kind", kind)]).set(time.elapsed().as_secs() as i64);
+            }
+            ages
+        });
+        registry.register_with_unit("cache_age", "Time since each cache was known to be right", Unit::Seconds, ages);
         metrics
     }
 
     /// The metrics of the cache of one kind.
     pub fn of_cache(&self, kind: &'static str) -> CacheMetrics {
         let labels = [("kind", kind)];
+        self.confirmed.lock().insert(kind, Instant::now());
         CacheMetrics {
+            kind,
+            confirmed: Arc::clone(&self.confirmed),
             objects: self.objects.get_or_create_owned(&labels),
             synced: self.synced.get_or_create_owned(&labels),
             errors: self.errors.get_or_create_owned(&labels),

@@ -2,12 +2,17 @@
 
 mod cluster_cache;
 mod kind_cache;
+mod live_reader;
 mod lookup;
 mod metrics;
 mod policies;
+mod recent_edits;
 mod secret_probe;
+mod shared_reads;
 mod status;
 mod stores;
+mod trimmed_object;
+mod waiting;
 
 pub use cluster_cache::ClusterCache;
-pub use lookup::deadline;
+pub use recent_edits::EDIT_MEMORY;

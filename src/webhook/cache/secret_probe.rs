@@ -10,17 +10,19 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
-use kube::Client;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::{Instant, timeout};
 
+use super::live_reader::LiveReader;
 use crate::api_server::{DryRun, dry_run};
 
 /// How long an answer is kept while its namespace enforces. The guard `envKey` keeps a clean one true.
 const MEMORY: Duration = Duration::from_secs(10);
 /// How long a probe may take. It outlives the review that started it, so that a retry finds its answer.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// The most probes and answers that are kept.
+const MOST_PROBES: usize = 4096;
 
 const POLICY: &str = "ValidatingAdmissionPolicy 'gpuveil-secret-probe'";
 /// The policy's two messages.
@@ -45,14 +47,14 @@ struct ProbeQuery {
 
 /// The probes that are in flight, and the answers that still hold.
 pub struct SecretProbes {
-    client: Client,
+    reader: Arc<LiveReader>,
     probes: Mutex<HashMap<ProbeQuery, Probe>>,
 }
 
 impl SecretProbes {
     /// Starts with no probe in flight.
-    pub fn new(client: Client) -> Self {
-        Self { client, probes: Mutex::default() }
+    pub fn new(reader: Arc<LiveReader>) -> Self {
+        Self { reader, probes: Mutex::default() }
     }
 
     /// Whether a Secret holds the variable. A probe costs the same for one Secret as for all of a namespace, and nearly
@@ -71,7 +73,10 @@ impl SecretProbes {
                 Some(probe) => probe.clone(),
                 None => {
                     probes.retain(|_, probe| is_usable(probe));
-                    let probe = probe_and_date(self.client.clone(), query.clone()).boxed().shared();
+                    if probes.len() >= MOST_PROBES {
+                        return Err("too many Secrets are being probed".into());
+                    }
+                    let probe = probe_and_date(Arc::clone(&self.reader), query.clone()).boxed().shared();
                     tokio::spawn(probe.clone());
                     probes.insert(query, probe.clone());
                     probe
@@ -82,20 +87,24 @@ impl SecretProbes {
     }
 }
 
-async fn probe_and_date(client: Client, query: ProbeQuery) -> (ProbeOutcome, Instant) {
-    let outcome = timeout(PATIENCE, probe(&client, &query)).await.unwrap_or_else(|late| Err(late.to_string().into()));
+async fn probe_and_date(reader: Arc<LiveReader>, query: ProbeQuery) -> (ProbeOutcome, Instant) {
+    let outcome = timeout(PATIENCE, probe(&reader, &query)).await.unwrap_or_else(|late| Err(late.to_string().into()));
     // An answer that denies a pod is not kept, so that deleting the key helps at once.
     let may_be_kept = query.is_enforced && outcome.as_ref().is_ok_and(|holds| !holds || query.secret.is_empty());
     (outcome, Instant::now() + if may_be_kept { MEMORY } else { Duration::ZERO })
 }
 
-async fn probe(client: &Client, ProbeQuery { namespace, secret, .. }: &ProbeQuery) -> ProbeOutcome {
+async fn probe(reader: &LiveReader, ProbeQuery { namespace, secret, .. }: &ProbeQuery) -> ProbeOutcome {
     let event = json!({
         "metadata": {"name": "gpuveil-secret-probe", "labels": {"gpuveil.io/probe": "secret"}},
         "involvedObject": {"kind": "Secret", "namespace": namespace, "name": secret},
     });
     let path = format!("/api/v1/namespaces/{namespace}/events");
-    interpret(&dry_run::create(client, &path, &event).await.map_err(|error| Arc::from(error.to_string()))?)
+    let answer = async {
+        let decode = |head: &http::response::Parts, body: &[u8]| DryRun::read(&head.headers, body);
+        reader.send(namespace, dry_run::request(&path, &event)?, PATIENCE, decode).await
+    };
+    interpret(&answer.await.map_err(|error| Arc::from(error.to_string()))?)
 }
 
 /// Reads a probe's answer. The warnings count even if the Event was then refused, as a quota can do.

@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
+use kube::Api;
 use kube::api::{Patch, PatchParams};
-use kube::{Api, Client};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
 use super::stores::{ObservedStatus, Policies, READY};
+use crate::api_server::ApiClient;
 use crate::gpu::{Facts, placement};
 use crate::policy::{DecodedPolicy, ExpiryState, GpuPolicy, Policy, ResolvedPolicy};
 
@@ -25,20 +26,17 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const RECHECK: Duration = Duration::from_secs(5);
 
 /// Writes each policy's status whenever it becomes untrue, for ever.
-pub async fn keep_statuses(client: &Client, is_due: &Notify, untrue: impl Fn() -> Vec<(String, Value)>) {
-    let api = Api::<GpuPolicy>::all(client.clone());
+pub async fn keep_statuses(client: &ApiClient, is_due: &Notify, untrue: impl Fn() -> Vec<(String, Value)>) {
     loop {
         let _ = timeout(RECHECK, is_due.notified()).await;
         let mut pause = SETTLE;
         for (name, status) in untrue() {
-            let patch = Patch::Merge(json!({"status": status}));
-            let error = match timeout(PATIENCE, api.patch_status(&name, &PatchParams::default(), &patch)).await {
-                Ok(Ok(_)) => continue,
-                Ok(Err(error)) => error.to_string(),
-                Err(elapsed) => elapsed.to_string(),
-            };
-            warn!(policy = name, error, "could not write the policy's status");
-            pause = PATIENCE;
+            let (api, patch) = (Api::<GpuPolicy>::all(client.current()), Patch::Merge(json!({"status": status})));
+            if let Err(error) = client.within(PATIENCE, api.patch_status(&name, &PatchParams::default(), &patch)).await
+            {
+                warn!(policy = name, %error, "could not write the policy's status");
+                pause = PATIENCE;
+            }
         }
         sleep(pause).await;
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{Namespace, Node};
 use k8s_openapi::api::node::v1::RuntimeClass;
@@ -12,6 +13,7 @@ use kube::{Api, Client, ResourceExt};
 use serde::Deserialize;
 
 use super::kind_cache::Watched;
+use super::recent_edits::RecentEdits;
 use crate::api_server::DRA_VERSIONS;
 use crate::gpu::{DRA_GROUP, NodeIndex, RuntimeClasses};
 use crate::k8s::{DeviceClassSpec, ResourceSliceSpec};
@@ -22,16 +24,26 @@ use crate::rules::CHECK_IDS;
 /// The type of the one condition in a policy's status.
 pub const READY: &str = "Ready";
 
-/// The mode and the policy name of each namespace, by name.
-pub type Namespaces = HashMap<String, NamespaceAssignment>;
+/// How often the kinds with an object for each node are listed again. Such a list can be 100 MB.
+const LARGE_RELIST: Duration = Duration::from_secs(30 * 60);
+
+/// The mode and the policy name of each namespace.
+#[derive(Clone, Default)]
+pub struct Namespaces {
+    pub by_name: HashMap<String, NamespaceAssignment>,
+    pub edits: RecentEdits<NamespaceAssignment>,
+}
 
 /// The stored policies, with what is needed to write their statuses.
+#[derive(Clone)]
 pub struct Policies {
     pub set: PolicySet,
     pub statuses: HashMap<String, ObservedStatus>,
+    pub edits: RecentEdits<Arc<Policy>>,
 }
 
 /// A policy's status as it is stored, and the generation that it should describe.
+#[derive(Clone)]
 pub struct ObservedStatus {
     pub generation: Option<i64>,
     pub ready: Option<Condition>,
@@ -41,7 +53,18 @@ pub struct ObservedStatus {
 impl Policies {
     /// Creates a store without policies. `fallback` serves while none is called `default`.
     pub fn new(fallback: Arc<Policy>) -> Self {
-        Self { set: PolicySet::new(fallback), statuses: HashMap::new() }
+        Self { set: PolicySet::new(fallback), statuses: HashMap::new(), edits: RecentEdits::default() }
+    }
+
+    /// Changes the policy of this name, and remembers what that replaces.
+    fn edit(&mut self, name: &str, change: impl FnOnce(&mut PolicySet)) {
+        let before = self.set.affected_by(name);
+        change(&mut self.set);
+        for (name, policy) in before {
+            if self.set.get(&name).as_ref() != Ok(&policy) {
+                self.edits.record(name, policy);
+            }
+        }
     }
 }
 
@@ -49,8 +72,8 @@ impl Watched for GpuPolicy {
     type Store = Policies;
     const KIND: &'static str = policy::KIND;
 
-    async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
-        Ok(Some(Api::all(client.clone())))
+    async fn api(client: Client) -> kube::Result<Option<Api<Self>>> {
+        Ok(Some(Api::all(client)))
     }
 
     fn put(self, policies: &mut Policies) {
@@ -61,12 +84,12 @@ impl Watched for GpuPolicy {
             ready: conditions.into_iter().find(|condition| condition.type_ == READY),
             expiry: self.status["expiry"].as_str().map(str::to_owned),
         };
-        policies.set.insert(&name, DeclaredPolicy::from_stored(&name, self.spec, &CHECK_IDS));
+        policies.edit(&name, |set| set.insert(&name, DeclaredPolicy::from_stored(&name, self.spec, &CHECK_IDS)));
         policies.statuses.insert(name, status);
     }
 
     fn delete(policies: &mut Policies, name: &str) {
-        policies.set.remove(name);
+        policies.edit(name, |set| set.remove(name));
         policies.statuses.remove(name);
     }
 
@@ -81,34 +104,50 @@ pub type DeviceClass = Object<DeviceClassSpec, NotUsed>;
 /// A ResourceSlice of any API version, trimmed on arrival.
 pub type ResourceSlice = Object<ResourceSliceSpec, NotUsed>;
 
-/// Keeps a map from the name of an object to what `$trim` keeps of it.
-macro_rules! store_by_name {
-    ($store:ty, $object:ty, $kind:expr, $trim:expr) => {
-        impl Watched for $object {
-            type Store = $store;
-            const KIND: &'static str = $kind;
+impl Watched for RuntimeClass {
+    type Store = RuntimeClasses;
+    const KIND: &'static str = "RuntimeClass";
 
-            async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
-                Ok(Some(Api::all(client.clone())))
-            }
+    async fn api(client: Client) -> kube::Result<Option<Api<Self>>> {
+        Ok(Some(Api::all(client)))
+    }
 
-            fn put(self, store: &mut $store) {
-                store.insert(self.name_any(), $trim(self));
-            }
+    fn put(self, classes: &mut RuntimeClasses) {
+        classes.insert(self.name_any(), self.into());
+    }
 
-            fn delete(store: &mut $store, name: &str) {
-                store.remove(name);
-            }
+    fn delete(classes: &mut RuntimeClasses, name: &str) {
+        classes.remove(name);
+    }
 
-            fn names(store: &$store) -> impl ExactSizeIterator<Item = &str> {
-                store.keys().map(String::as_str)
-            }
-        }
-    };
+    fn names(classes: &RuntimeClasses) -> impl ExactSizeIterator<Item = &str> {
+        classes.keys().map(String::as_str)
+    }
 }
 
-store_by_name!(RuntimeClasses, RuntimeClass, "RuntimeClass", Into::into);
-store_by_name!(Namespaces, PartialObjectMeta<Namespace>, "Namespace", assignment);
+impl Watched for PartialObjectMeta<Namespace> {
+    type Store = Namespaces;
+    const KIND: &'static str = "Namespace";
+
+    async fn api(client: Client) -> kube::Result<Option<Api<Self>>> {
+        Ok(Some(Api::all(client)))
+    }
+
+    fn put(self, namespaces: &mut Namespaces) {
+        let (name, new) = (self.name_any(), assignment(self));
+        if let Some(old) = namespaces.by_name.insert(name.clone(), new.clone()).filter(|old| *old != new) {
+            namespaces.edits.record(name, old);
+        }
+    }
+
+    fn delete(namespaces: &mut Namespaces, name: &str) {
+        namespaces.by_name.remove(name);
+    }
+
+    fn names(namespaces: &Namespaces) -> impl ExactSizeIterator<Item = &str> {
+        namespaces.by_name.keys().map(String::as_str)
+    }
+}
 
 /// Reads the labels of a namespace.
 pub fn assignment(namespace: PartialObjectMeta<Namespace>) -> NamespaceAssignment {
@@ -118,9 +157,10 @@ pub fn assignment(namespace: PartialObjectMeta<Namespace>) -> NamespaceAssignmen
 impl Watched for Node {
     type Store = NodeIndex;
     const KIND: &'static str = "Node";
+    const RELIST: Duration = LARGE_RELIST;
 
-    async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
-        Ok(Some(Api::all(client.clone())))
+    async fn api(client: Client) -> kube::Result<Option<Api<Self>>> {
+        Ok(Some(Api::all(client)))
     }
 
     fn put(self, nodes: &mut NodeIndex) {
@@ -139,8 +179,9 @@ impl Watched for Node {
 impl Watched for ResourceSlice {
     type Store = NodeIndex;
     const KIND: &'static str = "ResourceSlice";
+    const RELIST: Duration = LARGE_RELIST;
 
-    async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
+    async fn api(client: Client) -> kube::Result<Option<Api<Self>>> {
         dra_api(client).await
     }
 
@@ -161,7 +202,7 @@ impl Watched for DeviceClass {
     type Store = NodeIndex;
     const KIND: &'static str = "DeviceClass";
 
-    async fn api(client: &Client) -> kube::Result<Option<Api<Self>>> {
+    async fn api(client: Client) -> kube::Result<Option<Api<Self>>> {
         dra_api(client).await
     }
 
@@ -179,12 +220,12 @@ impl Watched for DeviceClass {
 }
 
 /// The newest version of the DRA API that the cluster serves, if it serves any.
-async fn dra_api<K: Watched<DynamicType = ApiResource>>(client: &Client) -> kube::Result<Option<Api<K>>> {
+async fn dra_api<K: Watched<DynamicType = ApiResource>>(client: Client) -> kube::Result<Option<Api<K>>> {
     let groups = client.list_api_groups().await?.groups;
     let served = groups.iter().filter(|group| group.name == DRA_GROUP).flat_map(|group| &group.versions);
     let version = DRA_VERSIONS.into_iter().find(|version| served.clone().any(|one| one.version == *version));
     Ok(version.map(|version| {
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(DRA_GROUP, version, K::KIND));
-        Api::all_with(client.clone(), &resource)
+        Api::all_with(client, &resource)
     }))
 }

@@ -53,8 +53,8 @@ spec:
         {{- end }}
         args:
         - serve
-        - --listen=0.0.0.0:{{ .Values.ports.https }}
-        - --admin-listen=0.0.0.0:{{ .Values.ports.metrics }}
+        - --listen=:{{ .Values.ports.https }}
+        - --admin-listen=:{{ .Values.ports.metrics }}
         - --default-mode={{ .Values.defaultMode }}
         - --log-level={{ .Values.logLevel }}
         {{- if $isManaged }}
