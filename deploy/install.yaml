@@ -536,11 +536,14 @@ rules:
 # The Secret probe is an Event, created as a dry run, that only a holder of the verb probe gets an answer to.
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [gpuveil.io], resources: [gpupolicies], verbs: [probe]}
+# To know whether ours are registered, and whether another webhook can change a pod after ours.
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list, watch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], resourceNames: [zz-gpuveil], verbs: [list, watch]}
 # To keep the caBundle right.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [zz-gpuveil]
-  verbs: [get, list, watch, patch]
+  verbs: [get, patch]
 ---
 # Source: gpuveil/templates/rbac.yaml
 # Bind this, with a ClusterRoleBinding, to those who may loosen a namespace's mode or change its policy.
@@ -693,8 +696,8 @@ spec:
         imagePullPolicy: IfNotPresent
         args:
         - serve
-        - --listen=0.0.0.0:8443
-        - --admin-listen=0.0.0.0:8080
+        - --listen=:8443
+        - --admin-listen=:8080
         - --default-mode=disabled
         - --log-level=info
         - --ca-secret=gpuveil-ca
@@ -742,6 +745,29 @@ metadata:
     # Otherwise AKS rewrites the namespace selectors, which fails upgrades and shows as drift.
     admissions.enforcer/disabled: "true"
 webhooks:
+# A pod that arrives with the label goes to a path that older releases lack. They would leave a forged label in place, so
+# such a pod must fail while one of them still serves.
+- name: labelled.gpuveil.io
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  timeoutSeconds: 10
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: "gpuveil-system", name: gpuveil, port: 443, path: /mutate/labelled}
+  matchPolicy: Equivalent
+  namespaceSelector:
+    matchExpressions:
+    - key: gpuveil.io/mode
+      operator: In
+      values: ["enforce"]
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+  objectSelector:
+    matchExpressions: [{key: gpuveil.io/checked, operator: Exists}]
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: "*"}
 - name: mutate.gpuveil.io
   failurePolicy: Fail
   reinvocationPolicy: IfNeeded
@@ -751,7 +777,6 @@ webhooks:
   clientConfig:
     service: {namespace: "gpuveil-system", name: gpuveil, port: 443, path: /mutate}
   matchPolicy: Equivalent
-  objectSelector: {}
   namespaceSelector:
     matchExpressions:
     - key: gpuveil.io/mode
@@ -760,6 +785,7 @@ webhooks:
     - key: kubernetes.io/metadata.name
       operator: NotIn
       values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+  objectSelector: {}
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: "*"}
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: "*"}
@@ -772,7 +798,6 @@ webhooks:
   clientConfig:
     service: {namespace: "gpuveil-system", name: gpuveil, port: 443, path: /mutate}
   matchPolicy: Equivalent
-  objectSelector: {}
   namespaceSelector:
     matchExpressions:
     - key: gpuveil.io/mode
@@ -781,6 +806,7 @@ webhooks:
     - key: kubernetes.io/metadata.name
       operator: NotIn
       values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+  objectSelector: {}
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods], scope: "*"}
   matchConditions:
@@ -814,7 +840,6 @@ webhooks:
   clientConfig:
     service: {namespace: "gpuveil-system", name: gpuveil, port: 443, path: /validate}
   matchPolicy: Equivalent
-  objectSelector: {}
   namespaceSelector:
     matchExpressions:
     - key: gpuveil.io/mode
@@ -823,8 +848,29 @@ webhooks:
     - key: kubernetes.io/metadata.name
       operator: NotIn
       values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+  # /mutate sets this label where it has run the checks itself, and removes it everywhere else.
+  objectSelector:
+    matchExpressions: [{key: gpuveil.io/checked, operator: DoesNotExist}]
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: "*"}
+- name: validate-debug.gpuveil.io
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {namespace: "gpuveil-system", name: gpuveil, port: 443, path: /validate}
+  matchPolicy: Equivalent
+  namespaceSelector:
+    matchExpressions:
+    - key: gpuveil.io/mode
+      operator: In
+      values: ["enforce"]
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+  objectSelector: {}
+  rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: "*"}
 - name: validate-update.gpuveil.io
   failurePolicy: Fail
@@ -834,7 +880,6 @@ webhooks:
   clientConfig:
     service: {namespace: "gpuveil-system", name: gpuveil, port: 443, path: /validate}
   matchPolicy: Equivalent
-  objectSelector: {}
   namespaceSelector:
     matchExpressions:
     - key: gpuveil.io/mode
@@ -843,44 +888,45 @@ webhooks:
     - key: kubernetes.io/metadata.name
       operator: NotIn
       values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+  objectSelector: {}
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status], scope: "*"}
   matchConditions:
-  - name: not-trusted
-    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\",\"system:serviceaccount:koordinator-system:koord-scheduler\"])"
   - name: changed
     expression: |-
-      object.spec.?tolerations != oldObject.spec.?tolerations ||
-      object.spec.containers != oldObject.spec.containers ||
-      object.spec.?initContainers != oldObject.spec.?initContainers ||
-      (object.metadata.?annotations != oldObject.metadata.?annotations &&
-       [object, oldObject].exists(pod, size(pod.metadata.?annotations.orValue({})) > 1000 ||
-         pod.metadata.?annotations.orValue({}).exists(key,
-           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] && (
-             key.startsWith('cdi.k8s.io/') ||
-             key.startsWith('nvidia.cdi.k8s.io') ||
-             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpus.devices')) ||
-             key == 'scheduling.koordinator.sh/device-allocated' ||
-             key.startsWith('devices.gke.io') ||
-             key == 'io.kubernetes.cri-o.Devices' ||
-             key.startsWith('devices.nri.io') ||
-             key.startsWith('devices.noderesource.dev') ||
-             key.startsWith('cdi-devices.nri.io') ||
-             key.startsWith('cdi-devices.noderesource.dev') ||
-             key.startsWith('mounts.nri.io') ||
-             key.startsWith('mounts.noderesource.dev') ||
-             key == 'gpu-fraction' ||
-             key == 'gpu-memory' ||
-             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.request')) ||
-             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.limit')) ||
-             (key.startsWith('kai.scheduler/container.') && key.endsWith('.gpu-memory.portion.limit')) ||
-             key == 'gpu-fraction-container-name' ||
-             key == 'gpu-fraction-num-devices' ||
-             key == 'runai/shared-gpu-configmap')))) ||
-      (!request.userInfo.username.startsWith('system:node:') &&
-       ['containerStatuses', 'initContainerStatuses', 'extendedResourceClaimStatus'].exists(field,
-         object.?status[?field] != oldObject.?status[?field]) &&
-       !['update', 'patch'].exists(verb, authorizer.group('').resource('pods').subresource('status').check(verb).allowed()))
+      ((request.?subResource.orValue('') == 'status' ?
+         !request.userInfo.username.startsWith('system:node:') &&
+         ['containerStatuses', 'initContainerStatuses', 'extendedResourceClaimStatus'].exists(field,
+           object.?status[?field] != oldObject.?status[?field]) &&
+         !['update', 'patch'].exists(verb, authorizer.group('').resource('pods').subresource('status').check(verb).allowed()) :
+         object.spec.?tolerations != oldObject.spec.?tolerations ||
+         object.spec.containers != oldObject.spec.containers ||
+         object.spec.?initContainers != oldObject.spec.?initContainers) ||
+       (object.metadata.?annotations != oldObject.metadata.?annotations &&
+        [object, oldObject].exists(pod, size(pod.metadata.?annotations.orValue({})) > 1000 ||
+          pod.metadata.?annotations.orValue({}).exists(key,
+            object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] && (
+              key.startsWith('cdi.k8s.io/') ||
+              key.startsWith('nvidia.cdi.k8s.io') ||
+              (key.startsWith('nvidia.com/container.') && key.endsWith('.gpus.devices')) ||
+              key == 'scheduling.koordinator.sh/device-allocated' ||
+              key.startsWith('devices.gke.io') ||
+              key == 'io.kubernetes.cri-o.Devices' ||
+              key.startsWith('devices.nri.io') ||
+              key.startsWith('devices.noderesource.dev') ||
+              key.startsWith('cdi-devices.nri.io') ||
+              key.startsWith('cdi-devices.noderesource.dev') ||
+              key.startsWith('mounts.nri.io') ||
+              key.startsWith('mounts.noderesource.dev') ||
+              key == 'gpu-fraction' ||
+              key == 'gpu-memory' ||
+              (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.request')) ||
+              (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.limit')) ||
+              (key.startsWith('kai.scheduler/container.') && key.endsWith('.gpu-memory.portion.limit')) ||
+              key == 'gpu-fraction-container-name' ||
+              key == 'gpu-fraction-num-devices' ||
+              key == 'runai/shared-gpu-configmap'))))) &&
+      !(request.userInfo.username in ["system:serviceaccount:kai-scheduler:binder","system:serviceaccount:runai:binder","system:serviceaccount:koordinator-system:koord-scheduler"])
 - name: audit.gpuveil.io
   failurePolicy: Ignore
   timeoutSeconds: 3
@@ -889,7 +935,6 @@ webhooks:
   clientConfig:
     service: {namespace: "gpuveil-system", name: gpuveil, port: 443, path: /audit}
   matchPolicy: Equivalent
-  objectSelector: {}
   namespaceSelector:
     matchExpressions:
     - key: gpuveil.io/mode
@@ -898,6 +943,7 @@ webhooks:
     - key: kubernetes.io/metadata.name
       operator: NotIn
       values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+  objectSelector: {}
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: "*"}
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: "*"}
@@ -909,7 +955,6 @@ webhooks:
   clientConfig:
     service: {namespace: "gpuveil-system", name: gpuveil, port: 443, path: /audit}
   matchPolicy: Equivalent
-  objectSelector: {}
   namespaceSelector:
     matchExpressions:
     - key: gpuveil.io/mode
@@ -918,44 +963,45 @@ webhooks:
     - key: kubernetes.io/metadata.name
       operator: NotIn
       values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+  objectSelector: {}
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status], scope: "*"}
   matchConditions:
-  - name: not-trusted
-    expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\",\"system:serviceaccount:koordinator-system:koord-scheduler\"])"
   - name: changed
     expression: |-
-      object.spec.?tolerations != oldObject.spec.?tolerations ||
-      object.spec.containers != oldObject.spec.containers ||
-      object.spec.?initContainers != oldObject.spec.?initContainers ||
-      (object.metadata.?annotations != oldObject.metadata.?annotations &&
-       [object, oldObject].exists(pod, size(pod.metadata.?annotations.orValue({})) > 1000 ||
-         pod.metadata.?annotations.orValue({}).exists(key,
-           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] && (
-             key.startsWith('cdi.k8s.io/') ||
-             key.startsWith('nvidia.cdi.k8s.io') ||
-             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpus.devices')) ||
-             key == 'scheduling.koordinator.sh/device-allocated' ||
-             key.startsWith('devices.gke.io') ||
-             key == 'io.kubernetes.cri-o.Devices' ||
-             key.startsWith('devices.nri.io') ||
-             key.startsWith('devices.noderesource.dev') ||
-             key.startsWith('cdi-devices.nri.io') ||
-             key.startsWith('cdi-devices.noderesource.dev') ||
-             key.startsWith('mounts.nri.io') ||
-             key.startsWith('mounts.noderesource.dev') ||
-             key == 'gpu-fraction' ||
-             key == 'gpu-memory' ||
-             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.request')) ||
-             (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.limit')) ||
-             (key.startsWith('kai.scheduler/container.') && key.endsWith('.gpu-memory.portion.limit')) ||
-             key == 'gpu-fraction-container-name' ||
-             key == 'gpu-fraction-num-devices' ||
-             key == 'runai/shared-gpu-configmap')))) ||
-      (!request.userInfo.username.startsWith('system:node:') &&
-       ['containerStatuses', 'initContainerStatuses', 'extendedResourceClaimStatus'].exists(field,
-         object.?status[?field] != oldObject.?status[?field]) &&
-       !['update', 'patch'].exists(verb, authorizer.group('').resource('pods').subresource('status').check(verb).allowed()))
+      ((request.?subResource.orValue('') == 'status' ?
+         !request.userInfo.username.startsWith('system:node:') &&
+         ['containerStatuses', 'initContainerStatuses', 'extendedResourceClaimStatus'].exists(field,
+           object.?status[?field] != oldObject.?status[?field]) &&
+         !['update', 'patch'].exists(verb, authorizer.group('').resource('pods').subresource('status').check(verb).allowed()) :
+         object.spec.?tolerations != oldObject.spec.?tolerations ||
+         object.spec.containers != oldObject.spec.containers ||
+         object.spec.?initContainers != oldObject.spec.?initContainers) ||
+       (object.metadata.?annotations != oldObject.metadata.?annotations &&
+        [object, oldObject].exists(pod, size(pod.metadata.?annotations.orValue({})) > 1000 ||
+          pod.metadata.?annotations.orValue({}).exists(key,
+            object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] && (
+              key.startsWith('cdi.k8s.io/') ||
+              key.startsWith('nvidia.cdi.k8s.io') ||
+              (key.startsWith('nvidia.com/container.') && key.endsWith('.gpus.devices')) ||
+              key == 'scheduling.koordinator.sh/device-allocated' ||
+              key.startsWith('devices.gke.io') ||
+              key == 'io.kubernetes.cri-o.Devices' ||
+              key.startsWith('devices.nri.io') ||
+              key.startsWith('devices.noderesource.dev') ||
+              key.startsWith('cdi-devices.nri.io') ||
+              key.startsWith('cdi-devices.noderesource.dev') ||
+              key.startsWith('mounts.nri.io') ||
+              key.startsWith('mounts.noderesource.dev') ||
+              key == 'gpu-fraction' ||
+              key == 'gpu-memory' ||
+              (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.request')) ||
+              (key.startsWith('nvidia.com/container.') && key.endsWith('.gpu-memory.limit')) ||
+              (key.startsWith('kai.scheduler/container.') && key.endsWith('.gpu-memory.portion.limit')) ||
+              key == 'gpu-fraction-container-name' ||
+              key == 'gpu-fraction-num-devices' ||
+              key == 'runai/shared-gpu-configmap'))))) &&
+      !(request.userInfo.username in ["system:serviceaccount:kai-scheduler:binder","system:serviceaccount:runai:binder","system:serviceaccount:koordinator-system:koord-scheduler"])
 - name: templates.gpuveil.io
   failurePolicy: Ignore
   timeoutSeconds: 3
@@ -964,7 +1010,6 @@ webhooks:
   clientConfig:
     service: {namespace: "gpuveil-system", name: gpuveil, port: 443, path: /audit}
   matchPolicy: Equivalent
-  objectSelector: {}
   namespaceSelector:
     matchExpressions:
     - key: gpuveil.io/mode
@@ -973,6 +1018,7 @@ webhooks:
     - key: kubernetes.io/metadata.name
       operator: NotIn
       values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+  objectSelector: {}
   rules:
   - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets, replicasets], scope: "*"}
   - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs, cronjobs], scope: "*"}
@@ -1004,7 +1050,6 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     matchPolicy: Equivalent
-    objectSelector: {}
     namespaceSelector:
       matchExpressions:
       - key: gpuveil.io/mode
@@ -1013,6 +1058,7 @@ spec:
       - key: kubernetes.io/metadata.name
         operator: NotIn
         values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    objectSelector: {}
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings], scope: "*"}
   matchConditions:
@@ -1045,7 +1091,6 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     matchPolicy: Equivalent
-    objectSelector: {}
     namespaceSelector:
       matchExpressions:
       - key: gpuveil.io/mode
@@ -1054,6 +1099,7 @@ spec:
       - key: kubernetes.io/metadata.name
         operator: NotIn
         values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    objectSelector: {}
     resourceRules:
     - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE], resources: [resourceclaimtemplates], scope: "*"}
     - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [resourceclaims, resourceclaims/status], scope: "*"}
@@ -1108,7 +1154,6 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     matchPolicy: Equivalent
-    objectSelector: {}
     namespaceSelector:
       matchExpressions:
       - key: gpuveil.io/mode
@@ -1117,11 +1162,16 @@ spec:
       - key: kubernetes.io/metadata.name
         operator: NotIn
         values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    objectSelector: {}
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps, secrets], scope: "*"}
   matchConditions:
   - name: not-trusted
     expression: "!(request.userInfo.username in [\"system:serviceaccount:kai-scheduler:binder\",\"system:serviceaccount:runai:binder\",\"system:serviceaccount:koordinator-system:koord-scheduler\"])"
+  # The API server converts the whole object once for these conditions, and three times more if they hold.
+  - name: has-a-key
+    expression: >-
+      ['data', 'binaryData'].exists(field, ["NVIDIA_VISIBLE_DEVICES","RUNAI-VISIBLE-DEVICES"].exists(key, dyn(object)[?field][?key].hasValue()))
   validations:
   # A Secret's stringData is folded into data before admission. dyn(): a Secret has no binaryData.
   # An empty value is harmless only for a key that envFrom cannot make the variable of.
@@ -1265,7 +1315,6 @@ spec:
   validationActions: [Warn, Audit]
   matchResources:
     matchPolicy: Equivalent
-    objectSelector: {}
     namespaceSelector:
       matchExpressions:
       - key: gpuveil.io/mode
@@ -1274,6 +1323,7 @@ spec:
       - key: kubernetes.io/metadata.name
         operator: NotIn
         values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    objectSelector: {}
 ---
 # Source: gpuveil/templates/guard-bindings.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -1290,7 +1340,6 @@ spec:
   validationActions: [Deny]
   matchResources:
     matchPolicy: Equivalent
-    objectSelector: {}
     namespaceSelector:
       matchExpressions:
       - key: gpuveil.io/mode
@@ -1299,6 +1348,7 @@ spec:
       - key: kubernetes.io/metadata.name
         operator: NotIn
         values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    objectSelector: {}
 
 ---
 # Source: gpuveil/templates/guard-claims.yaml
@@ -1316,7 +1366,6 @@ spec:
   validationActions: [Warn, Audit]
   matchResources:
     matchPolicy: Equivalent
-    objectSelector: {}
     namespaceSelector:
       matchExpressions:
       - key: gpuveil.io/mode
@@ -1325,6 +1374,7 @@ spec:
       - key: kubernetes.io/metadata.name
         operator: NotIn
         values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    objectSelector: {}
 ---
 # Source: gpuveil/templates/guard-claims.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -1341,7 +1391,6 @@ spec:
   validationActions: [Deny]
   matchResources:
     matchPolicy: Equivalent
-    objectSelector: {}
     namespaceSelector:
       matchExpressions:
       - key: gpuveil.io/mode
@@ -1350,6 +1399,7 @@ spec:
       - key: kubernetes.io/metadata.name
         operator: NotIn
         values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    objectSelector: {}
 
 ---
 # Source: gpuveil/templates/guard-env-key.yaml
@@ -1367,7 +1417,6 @@ spec:
   validationActions: [Warn, Audit]
   matchResources:
     matchPolicy: Equivalent
-    objectSelector: {}
     namespaceSelector:
       matchExpressions:
       - key: gpuveil.io/mode
@@ -1376,6 +1425,7 @@ spec:
       - key: kubernetes.io/metadata.name
         operator: NotIn
         values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    objectSelector: {}
 ---
 # Source: gpuveil/templates/guard-env-key.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -1392,7 +1442,6 @@ spec:
   validationActions: [Deny]
   matchResources:
     matchPolicy: Equivalent
-    objectSelector: {}
     namespaceSelector:
       matchExpressions:
       - key: gpuveil.io/mode
@@ -1401,6 +1450,7 @@ spec:
       - key: kubernetes.io/metadata.name
         operator: NotIn
         values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    objectSelector: {}
 
 ---
 # Source: gpuveil/templates/guard-namespace-labels.yaml

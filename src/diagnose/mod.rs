@@ -25,6 +25,7 @@ pub use doctor::{DoctorReport, Pool, Suggestion, run_doctor, suggest_policy};
 pub use explain::{
     Cause, Explanation, NodeGroup, ObjectName, Placement, PodExplanation, WorkloadExplanation, run_explain,
 };
+pub use owner::Workload;
 pub use registration::EffectiveMode;
 pub use report::Gaps;
 pub use scan::{Exclusion, ExposedWorkload, NamespaceSummary, RuleCounts, ScanReport, run_scan};

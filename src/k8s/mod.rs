@@ -17,6 +17,7 @@ mod requests;
 mod resource_slice;
 mod toleration;
 mod webhook_entry;
+pub mod webhook_order;
 mod workload;
 
 pub use affinity::{NodeSelectorRequirement, NodeSelectorTerm};

@@ -1,6 +1,7 @@
 //! The rules. An input, a policy and facts go in, and a verdict comes out, with no I/O.
 
 mod carry_over;
+pub mod checked_label;
 mod checks;
 mod cost;
 mod lookups;
@@ -20,7 +21,7 @@ pub use checks::{
 };
 pub use cost::evaluation_steps;
 pub use lookups::lookups;
-pub use mutations::{hide_gpus, keep_allocation, recorded_changes};
+pub use mutations::{MUTATIONS, hide_gpus, keep_allocation, recorded_changes};
 pub use narrowest_exception::suggest_exceptions;
 pub(crate) use rule_match::request_a_gpu;
 pub use verdict::{Action, Finding, Rule, Verdict};

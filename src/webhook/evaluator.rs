@@ -34,6 +34,11 @@ impl Evaluator {
         matches!(self, Self::Cluster(cluster) if cluster.mode_of(namespace) == Mode::Enforce)
     }
 
+    /// Whether a new pod that passes the checks in `/mutate` needs no second call.
+    pub fn allows_one_call(&self) -> bool {
+        matches!(self, Self::Cluster(cluster) if cluster.allows_one_call())
+    }
+
     /// Evaluates a pod, or says what is needed first. `modes` are those for which the API server makes this call.
     pub fn evaluate(&self, input: &Input, modes: &[Mode], gathered: &mut Gathered) -> Result<Verdict, Need> {
         let cluster = match self {

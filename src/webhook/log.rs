@@ -10,20 +10,14 @@ use tracing::{Level, warn};
 use super::body::Refusal;
 use super::endpoint::Endpoint;
 use super::metrics::ReviewOutcome;
-use super::request::RequestHeader;
-use crate::k8s::Metadata;
+use super::request::{AdmissionRequest, RequestHeader};
 use crate::rules::{Action, Verdict};
 use crate::text::{clip, printable};
 
 /// Logs one review. Routine ones are logged at the debug level only, because in enforce mode nearly every pod is
 /// changed.
-pub fn review(
-    endpoint: Endpoint,
-    request: &RequestHeader,
-    metadata: &Metadata,
-    verdict: &Verdict,
-    outcome: ReviewOutcome,
-) {
+pub fn review(endpoint: Endpoint, review: &AdmissionRequest, verdict: &Verdict, outcome: ReviewOutcome) {
+    let (request, metadata) = (&review.header, review.object.metadata());
     let rules = |action| {
         let findings = verdict.findings.iter().filter(|finding| finding.action == action);
         findings.map(|finding| finding.rule.id).collect::<Vec<_>>().join(",")
@@ -39,6 +33,7 @@ pub fn review(
                 kind = text(&request.kind.kind),
                 subresource = text(&request.sub_resource),
                 namespace = text(&request.namespace),
+                workload = text(&review.workload()),
                 name = text(if metadata.name.is_empty() { &metadata.generate_name } else { &metadata.name }),
                 user = text(&request.user_info.username),
                 dry_run = request.dry_run == "true",

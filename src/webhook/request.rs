@@ -8,7 +8,9 @@ use serde::de::{DeserializeSeed, IgnoredAny, MapAccess};
 
 use super::endpoint::Endpoint;
 use super::reviewed_object::{ObjectView, ReviewedObject};
+use crate::diagnose::Workload;
 use crate::k8s::{FieldReader, Mapping, ReadFields, Text, WorkloadKind, with_item_limit};
+use crate::rules::checked_label;
 use crate::text::{Quoted, clip, printable};
 
 /// The API version of reviews and of their answers.
@@ -104,12 +106,55 @@ impl<'a> AdmissionRequest<'a> {
             _ => read(ViewChoice::Fixed(view)),
         }
     }
+
+    /// The workload that the object is or belongs to, as `Kind/name`. It is the same for all tries to create a pod.
+    pub fn workload(&self) -> String {
+        let metadata = self.object.metadata();
+        let Workload { kind, name, .. } = Workload::of(metadata);
+        match &*kind {
+            "Pod" if !metadata.generate_name.is_empty() => {
+                format!("{}/{}", &*self.header.kind.kind, &*metadata.generate_name)
+            }
+            "Pod" => format!("{}/{name}", &*self.header.kind.kind),
+            _ => format!("{kind}/{name}"),
+        }
+    }
 }
 
 impl<'a> RequestHeader<'a> {
     /// Reads a review without its objects.
     pub fn parse(body: &'a str) -> Result<Self, Malformed> {
         read(body, ViewChoice::Fixed(ObjectView::Skipped)).map(|request| request.header)
+    }
+}
+
+/// Whether the object of a review has the label that skips `/validate`. Nothing else is read, so no limit applies.
+pub fn has_checked_label(body: &str) -> bool {
+    let mut finder =
+        FieldFinder { path: &["request", "object", "metadata", "labels", checked_label::KEY], is_found: false };
+    let _ = ReadFields(&mut finder).deserialize(&mut serde_json::Deserializer::from_str(body));
+    finder.is_found
+}
+
+struct FieldFinder {
+    path: &'static [&'static str],
+    is_found: bool,
+}
+
+impl<'a> FieldReader<'a> for FieldFinder {
+    fn read_field<A: MapAccess<'a>>(&mut self, name: &str, map: &mut A) -> Result<(), A::Error> {
+        match self.path {
+            [first, path @ ..] if *first == name && !path.is_empty() => {
+                let mut deeper = Self { path, is_found: false };
+                map.next_value_seed(ReadFields(&mut deeper))?;
+                self.is_found = deeper.is_found;
+            }
+            path => {
+                self.is_found |= path == [name];
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -28,7 +28,10 @@ pub fn review_routes(webhook: &Arc<Webhook>) -> Router {
     let add = |router: Router<_>, &endpoint: &Endpoint| {
         router.route(endpoint.into(), post(move |state, request| review(state, endpoint, request)))
     };
-    Endpoint::VARIANTS.iter().fold(probes(), add).with_state(Arc::clone(webhook))
+    // The chart also sends pods that already have the label `gpuveil.io/checked` here. A release that would not remove a
+    // forged label lacks the path, and so fails such a pod during an upgrade.
+    let labelled = post(|state, request| review(state, Endpoint::Mutate, request));
+    Endpoint::VARIANTS.iter().fold(probes(), add).route("/mutate/labelled", labelled).with_state(Arc::clone(webhook))
 }
 
 /// The paths of the plain port.

@@ -6,6 +6,7 @@ use prometheus_client::registry::Registry;
 use tokio::sync::Semaphore;
 
 use super::body::BodyLimiter;
+use super::denials::Denials;
 use super::drain::Drain;
 use super::evaluator::Evaluator;
 use super::metrics::ReviewMetrics;
@@ -22,6 +23,7 @@ pub struct Webhook {
     pub body_limiter: BodyLimiter,
     pub threads: Arc<Semaphore>,
     pub metrics: ReviewMetrics,
+    pub denials: Denials,
     pub registry: Registry,
 }
 
@@ -36,6 +38,7 @@ impl Webhook {
             body_limiter: Default::default(),
             threads: Semaphore::new(MOST_THREADS).into(),
             metrics,
+            denials: Denials::register(&mut registry),
             registry,
         })
     }

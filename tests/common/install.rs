@@ -98,7 +98,7 @@ pub fn route_to(cluster: &ControlPlane, server: &Server) {
         let patch: Value = (0..items(&cluster.get(path).ok()["webhooks"]).len()).map(set).collect();
         cluster.call(ADMIN, "PATCH", path, &patch).ok();
     }
-    let reviews = || server.metric(r#"gpuveil_reviews_total{path="/validate""#);
+    let reviews = || server.metric(r#"gpuveil_reviews_total{path="/mutate""#);
     let before = reviews();
     eventually((hidden(), true), || (cluster.cpu_variables("enforce"), reviews() > before));
 }

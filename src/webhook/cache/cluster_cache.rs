@@ -2,19 +2,22 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 use k8s_openapi::api::core::v1::{Namespace, Node};
 use k8s_openapi::api::node::v1::RuntimeClass;
 use kube::core::PartialObjectMeta;
 use parking_lot::{Mutex, RwLock};
+use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 use serde_json::Value;
 use time::OffsetDateTime;
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::Instant;
 
-use super::kind_cache::KindCache;
+use super::kind_cache::{KindCache, SharedStore};
 use super::live_reader::LiveReader;
 use super::metrics::ClusterMetrics;
+use super::registration::{Configurations, allow_one_call};
 use super::secret_probe::SecretProbes;
 use super::shared_reads::SharedReads;
 use super::status;
@@ -22,8 +25,9 @@ use super::status::keep_statuses;
 use super::stores::{DeviceClass, Policies, ResourceSlice};
 use crate::api_server::ApiClient;
 use crate::gpu::{Answer, Answers, Facts, Lookup, NodeIndex, RuntimeClasses};
-use crate::policy::{DecodedPolicy, GpuPolicy, Mode, NamespaceAssignment, Policy};
+use crate::policy::{DecodedPolicy, GpuPolicy, Mode, NamespaceAssignment, Policy, REGISTRATION};
 use crate::webhook::progress::Effort;
+use crate::webhook::sampled::Sampled;
 
 /// The most reviews that wait for reads. Each keeps a connection, so this leaves some for the pods that need no read.
 const MOST_WAITING_REVIEWS: usize = 640;
@@ -41,6 +45,8 @@ pub struct ClusterCache {
     nodes: KindCache<Node>,
     resource_slices: KindCache<ResourceSlice>,
     device_classes: KindCache<DeviceClass>,
+    mutating_webhooks: KindCache<MutatingWebhookConfiguration>,
+    validating_webhooks: KindCache<ValidatingWebhookConfiguration>,
     pub(super) waiting_reviews: Semaphore,
     pub(super) reader: Arc<LiveReader>,
     /// The reads of the objects that pods refer to, by the pod's namespace.
@@ -66,7 +72,14 @@ impl ClusterCache {
         let metrics = ClusterMetrics::register(registry);
         let nodes = Arc::default();
         let reader = Arc::new(LiveReader::new(client.with_own_pool()?));
+        let webhooks: [SharedStore<Configurations>; 2] = Default::default();
+        let [mutating, validating] = webhooks.clone();
+        let has_ours = |store: &SharedStore<Configurations>| store.read().contains_key(REGISTRATION);
+        let registered = Sampled(move || ConstGauge::new(i64::from(webhooks.iter().all(has_ours))));
+        registry.register("registered", "Whether both webhook configurations exist", registered);
         Ok(Self {
+            mutating_webhooks: KindCache::new(mutating, &metrics),
+            validating_webhooks: KindCache::new(validating, &metrics),
             client,
             default_mode,
             policies: KindCache::new(Arc::new(RwLock::new(Policies::new(Arc::clone(&fallback)).into())), &metrics),
@@ -98,11 +111,20 @@ impl ClusterCache {
             self.nodes.follow(&self.client, || {}),
             self.resource_slices.follow(&self.client, || {}),
             self.device_classes.follow(&self.client, || {}),
+            self.mutating_webhooks.follow(&self.client, || {}),
+            self.validating_webhooks.follow(&self.client, || {}),
             keep_statuses(&self.client, &self.status_is_due, || self.untrue_statuses()),
         );
     }
 
-    /// The kinds whose first list has not arrived. Once it has, a cache serves through any outage.
+    /// Whether it is known that no webhook changes a new pod after ours, and that the label skips `/validate`.
+    pub fn allows_one_call(&self) -> bool {
+        self.mutating_webhooks.is_following()
+            && allow_one_call(&self.mutating_webhooks.read())
+            && allow_one_call(&self.validating_webhooks.read())
+    }
+
+    /// The kinds that reviews need, and whose first list has not arrived. Once it has, a cache serves through any outage.
     pub fn unsynced(&self) -> impl Iterator<Item = &'static str> {
         [
             self.policies.unsynced(),

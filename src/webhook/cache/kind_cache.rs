@@ -18,6 +18,8 @@ use crate::api_server::{ApiClient, WatchOptions, WatchUpdate, watch_objects};
 pub trait Watched: Resource + Clone + DeserializeOwned + Debug + Send + 'static {
     type Store: Clone;
     const KIND: &'static str;
+    /// The name of the one object that is watched. `None` is all objects.
+    const ONLY_NAME: Option<&'static str> = None;
     /// How often the kind is listed again while nothing fails.
     const RELIST: Duration = Duration::from_secs(5 * 60);
 
@@ -35,13 +37,14 @@ pub type SharedStore<S> = Arc<RwLock<Arc<S>>>;
 pub struct KindCache<K: Watched> {
     store: SharedStore<K::Store>,
     is_synced: AtomicBool,
+    is_following: AtomicBool,
     metrics: CacheMetrics,
 }
 
 impl<K: Watched> KindCache<K> {
     /// Creates a cache over a store. Two caches may share one store, as nodes and their ResourceSlices do.
     pub fn new(store: SharedStore<K::Store>, metrics: &ClusterMetrics) -> Self {
-        Self { store, is_synced: AtomicBool::new(false), metrics: metrics.of_cache(K::KIND) }
+        Self { store, is_synced: false.into(), is_following: false.into(), metrics: metrics.of_cache(K::KIND) }
     }
 
     /// Locks the store for a brief read.
@@ -59,10 +62,15 @@ impl<K: Watched> KindCache<K> {
         (!self.is_synced.load(Ordering::Acquire)).then_some(K::KIND)
     }
 
+    /// Whether the cache has had a list, and its watch has not failed since.
+    pub fn is_following(&self) -> bool {
+        self.is_following.load(Ordering::Acquire)
+    }
+
     /// Watches the kind for ever, and calls `on_change` when the store changes.
     pub async fn follow(&self, client: &ApiClient, on_change: impl Fn()) {
         // A new list is merged into the old one, which serves meanwhile and is never held twice.
-        let (mut unlisted, mut is_list_news) = (HashSet::new(), true);
+        let mut unlisted = HashSet::new();
         let apply = |update: WatchUpdate<K>| {
             match update {
                 WatchUpdate::ListStarted => {
@@ -74,14 +82,14 @@ impl<K: Watched> KindCache<K> {
                     return self.change(|store| object.put(store));
                 }
                 WatchUpdate::Failed => {
-                    is_list_news = true;
+                    self.is_following.store(false, Ordering::Release);
                     self.metrics.errors.inc();
                     return;
                 }
                 WatchUpdate::ListEnded => {
                     self.change(|store| std::mem::take(&mut unlisted).iter().for_each(|name| K::delete(store, name)));
                     let objects = K::names(&self.read()).len();
-                    if std::mem::take(&mut is_list_news) {
+                    if !self.is_following.swap(true, Ordering::AcqRel) {
                         info!(kind = K::KIND, objects, "cache synced");
                     } else {
                         debug!(kind = K::KIND, objects, "cache synced");
@@ -96,7 +104,8 @@ impl<K: Watched> KindCache<K> {
             self.metrics.confirm();
             on_change();
         };
-        watch_objects(client, WatchOptions { kind: K::KIND, name: None, relist: K::RELIST }, K::api, apply).await;
+        watch_objects(client, WatchOptions { kind: K::KIND, name: K::ONLY_NAME, relist: K::RELIST }, K::api, apply)
+            .await;
     }
 
     fn change(&self, edit: impl FnOnce(&mut K::Store)) {

@@ -7,6 +7,7 @@ mod lookup;
 mod metrics;
 mod policies;
 mod recent_edits;
+mod registration;
 mod secret_probe;
 mod shared_reads;
 mod status;

@@ -53,7 +53,6 @@ see a conflict or drift without them.
 {{- end -}}
 {{- $isDefault := has $.Values.defaultMode $modes -}}
 matchPolicy: Equivalent
-objectSelector: {}
 namespaceSelector:
   matchExpressions:
   - key: gpuveil.io/mode
@@ -85,8 +84,17 @@ clientConfig:
 
 {{/* New containers. No condition filters these: one that is false at first is not asked again after another webhook's change. */}}
 {{- define "gpuveil.creations" -}}
+objectSelector: {}
 rules:
+{{ include "gpuveil.newPods" . }}
+{{ include "gpuveil.debugContainers" . }}
+{{- end }}
+
+{{- define "gpuveil.newPods" -}}
 - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: "*"}
+{{- end }}
+
+{{- define "gpuveil.debugContainers" -}}
 - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: "*"}
 {{- end }}
 
@@ -124,27 +132,30 @@ object.spec.?initContainers != oldObject.spec.?initContainers
 
 {{/*
 The updates that can matter. Finalizers, labels and scheduling gates never depend on the server.
-pods/status can write annotations too. Searching tens of thousands of them would take seconds.
+pods/status can write annotations too, but not the spec, whose comparison is most of the cost.
+Searching tens of thousands of annotations would take seconds.
 The three fields of the status decide which devices pods get. Kubelets and the scheduler write them, and must not wait
 for the server. The check of the right names no namespace, so that a RoleBinding does not satisfy it.
 */}}
 {{- define "gpuveil.updates" -}}
+objectSelector: {}
 rules:
 - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status], scope: "*"}
 matchConditions:
-{{ include "gpuveil.notTrusted" . }}
 - name: changed
   expression: |-
-    {{- include "gpuveil.specChanged" . | nindent 4 }} ||
-    (object.metadata.?annotations != oldObject.metadata.?annotations &&
-     [object, oldObject].exists(pod, size(pod.metadata.?annotations.orValue({})) > 1000 ||
-       pod.metadata.?annotations.orValue({}).exists(key,
-         object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] && (
-           {{- include "gpuveil.isGuardedAnnotation" . | nindent 11 }})))) ||
-    (!request.userInfo.username.startsWith('system:node:') &&
-     ['containerStatuses', 'initContainerStatuses', 'extendedResourceClaimStatus'].exists(field,
-       object.?status[?field] != oldObject.?status[?field]) &&
-     !['update', 'patch'].exists(verb, authorizer.group('').resource('pods').subresource('status').check(verb).allowed()))
+    ((request.?subResource.orValue('') == 'status' ?
+       !request.userInfo.username.startsWith('system:node:') &&
+       ['containerStatuses', 'initContainerStatuses', 'extendedResourceClaimStatus'].exists(field,
+         object.?status[?field] != oldObject.?status[?field]) &&
+       !['update', 'patch'].exists(verb, authorizer.group('').resource('pods').subresource('status').check(verb).allowed()) :
+       {{- include "gpuveil.specChanged" . | nindent 7 }}) ||
+     (object.metadata.?annotations != oldObject.metadata.?annotations &&
+      [object, oldObject].exists(pod, size(pod.metadata.?annotations.orValue({})) > 1000 ||
+        pod.metadata.?annotations.orValue({}).exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key] && (
+            {{- include "gpuveil.isGuardedAnnotation" . | nindent 12 }}))))) &&
+    !(request.userInfo.username in {{ .Values.trustedUsers | default list | toJson }})
 {{- end }}
 
 {{/* A guard denies where gpuveil enforces, and warns where it audits. Takes (list $ NAME). */}}
@@ -162,5 +173,6 @@ spec:
   policyName: {{ $name }}
   validationActions: {{ $actions }}
   matchResources: {{- include "gpuveil.namespaceSelector" (list $ $mode) | nindent 4 }}
+    objectSelector: {}
 {{- end }}
 {{- end }}

@@ -11,6 +11,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     {{- include "gpuveil.namespaceSelector" (list . "audit" "enforce") | nindent 4 }}
+    objectSelector: {}
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings], scope: "*"}
   matchConditions:

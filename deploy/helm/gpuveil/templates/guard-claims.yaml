@@ -12,6 +12,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     {{- include "gpuveil.namespaceSelector" (list . "audit" "enforce") | nindent 4 }}
+    objectSelector: {}
     resourceRules:
     - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE], resources: [resourceclaimtemplates], scope: "*"}
     - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [resourceclaims, resourceclaims/status], scope: "*"}

@@ -1,4 +1,5 @@
 {{- if .Values.guards.envKey }}
+{{- $keys := (include "gpuveil.guardedNames" . | fromYaml).envKeys }}
 # An admitted pod can take its GPUs from these keys, even if they are written later: through envFrom, or as a fraction.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -9,14 +10,19 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     {{- include "gpuveil.namespaceSelector" (list . "audit" "enforce") | nindent 4 }}
+    objectSelector: {}
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps, secrets], scope: "*"}
   matchConditions:
   {{- include "gpuveil.notTrusted" . | nindent 2 }}
+  # The API server converts the whole object once for these conditions, and three times more if they hold.
+  - name: has-a-key
+    expression: >-
+      ['data', 'binaryData'].exists(field, {{ toJson $keys }}.exists(key, dyn(object)[?field][?key].hasValue()))
   validations:
   # A Secret's stringData is folded into data before admission. dyn(): a Secret has no binaryData.
   # An empty value is harmless only for a key that envFrom cannot make the variable of.
-  {{- range $key := (include "gpuveil.guardedNames" . | fromYaml).envKeys }}
+  {{- range $key := $keys }}
   {{- $isVariable := eq $key "NVIDIA_VISIBLE_DEVICES" }}
   - expression: >-
       ['data', 'binaryData'].all(field,

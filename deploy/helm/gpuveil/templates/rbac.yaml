@@ -20,12 +20,15 @@ rules:
 # The Secret probe is an Event, created as a dry run, that only a holder of the verb probe gets an answer to.
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [gpuveil.io], resources: [gpupolicies], verbs: [probe]}
+# To know whether ours are registered, and whether another webhook can change a pod after ours.
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list, watch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], resourceNames: [zz-gpuveil], verbs: [list, watch]}
 {{- if and (include "gpuveil.runsServer" .) (eq .Values.certificates.source "self") }}
 # To keep the caBundle right.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [zz-gpuveil]
-  verbs: [get, list, watch, patch]
+  verbs: [get, patch]
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

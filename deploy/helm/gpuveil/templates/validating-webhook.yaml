@@ -7,7 +7,21 @@ webhooks:
   failurePolicy: Fail
   timeoutSeconds: 10
   {{- include "gpuveil.webhook" (list . "/validate" "enforce") | nindent 2 }}
-  {{- include "gpuveil.creations" . | nindent 2 }}
+  {{- /* The value is absent after an upgrade with --reuse-values, and it is then true. */}}
+  {{- if eq (toString .Values.oneCall) "false" }}
+  objectSelector: {}
+  {{- else }}
+  # /mutate sets this label where it has run the checks itself, and removes it everywhere else.
+  objectSelector:
+    matchExpressions: [{key: gpuveil.io/checked, operator: DoesNotExist}]
+  {{- end }}
+  rules: {{- include "gpuveil.newPods" . | nindent 2 }}
+- name: validate-debug.gpuveil.io
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  {{- include "gpuveil.webhook" (list . "/validate" "enforce") | nindent 2 }}
+  objectSelector: {}
+  rules: {{- include "gpuveil.debugContainers" . | nindent 2 }}
 - name: validate-update.gpuveil.io
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -27,6 +41,7 @@ webhooks:
   failurePolicy: Ignore
   timeoutSeconds: 3
   {{- include "gpuveil.webhook" (list . "/audit" "audit" "enforce") | nindent 2 }}
+  objectSelector: {}
   rules:
   - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets, replicasets], scope: "*"}
   - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs, cronjobs], scope: "*"}
