@@ -1033,6 +1033,44 @@ webhooks:
         'system:serviceaccount:kube-system:generic-garbage-collector'])
 
 ---
+# Source: gpuveil/templates/flow-control.yaml
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: gpuveil
+  labels:
+    app.kubernetes.io/name: gpuveil
+    app.kubernetes.io/instance: "gpuveil"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  matchingPrecedence: 700
+  priorityLevelConfiguration: {name: gpuveil}
+  rules:
+  - subjects: [{kind: ServiceAccount, serviceAccount: {name: gpuveil, namespace: "gpuveil-system"}}]
+    resourceRules: [{verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}]
+    nonResourceRules: [{verbs: [get], nonResourceURLs: [/apis]}]
+
+---
+# Source: gpuveil/templates/flow-control.yaml
+# The API server would put the server's reads in the same queue as the creations of pods that wait for those reads. A burst
+# of such pods then fills the queue, and they wait for themselves until they are denied.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: gpuveil
+  labels:
+    app.kubernetes.io/name: gpuveil
+    app.kubernetes.io/instance: "gpuveil"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 10
+    lendablePercent: 0
+    limitResponse: {type: Queue, queuing: {queues: 1, handSize: 1, queueLengthLimit: 500}}
+---
 # Source: gpuveil/templates/guard-bindings.yaml
 # A Binding sets a pod's node and annotations, and no pod webhook sees it. A tenant could put a GPU
 # request on a node that lacks the resource, where it runs with every GPU. The check is made inside

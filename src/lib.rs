@@ -25,4 +25,4 @@ pub use manifest::{ManifestFile, decode_manifest, gpu_request_outside, pod_spec_
 pub use policy::{DeclaredPolicy, EXCLUDED_NAMESPACES, Policy, crd};
 pub use rules::{Action, CHECK_IDS, CHECKS, Rule, Verdict, carry_over, evaluate};
 pub use tls::{LocalCertificate, tls_from_folder};
-pub use webhook::{Evaluator, Webhook, review_routes, serve_port, server_runtime};
+pub use webhook::{Evaluator, Webhook, raise_file_limit, review_routes, serve_port, server_runtime};

@@ -3,52 +3,23 @@
 
 mod common;
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-use std::process::Command;
-use std::time::Duration;
-use std::{fs, thread};
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::thread;
 
-use common::pods::{CPU_APP, denied, pod, review};
-use common::server::Server;
-use common::{assert_contains, items, run};
+use common::http::free_port;
+use common::pods::{CPU_APP, denied, hidden, pod, policy, review, variables};
+use common::raw::{announce, answer, connect, connect_with_tls};
+use common::server::{Process, Server};
+use common::{assert_contains, eventually, items, run};
 use serde_json::{Value, json};
 
 const EXAMPLE: &str = include_str!("../examples/review.json");
 
 fn capped_server() -> Server {
     let server = Server::start(&[]);
-    let limits = [format!("--pid={}", server.process.child.id()), format!("--data={}", 256 << 20), "--cpu=120".into()];
-    run(Command::new("prlimit").args(limits), "").succeeded();
+    server.process.cap_memory();
     server
-}
-
-fn connect(server: &Server) -> TcpStream {
-    let stream = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
-    stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-    stream
-}
-
-/// Sends the headers of a review, and none of its body.
-fn announce(server: &Server, length: usize) -> impl Read + Write + use<> {
-    let certificate = fs::read(server.folder.path().join("tls.crt")).unwrap();
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add(rustls::pki_types::pem::PemObject::from_pem_slice(&certificate).unwrap()).unwrap();
-    let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let config =
-        config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
-    let connection = rustls::ClientConnection::new(config.into(), "localhost".try_into().unwrap()).unwrap();
-    let mut stream = rustls::StreamOwned::new(connection, connect(server));
-    write!(stream, "POST /mutate HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n").unwrap();
-    stream
-}
-
-/// All that comes until the server closes the connection.
-fn answer(mut stream: impl Read) -> String {
-    let mut text = String::new();
-    let outcome = stream.read_to_string(&mut text).map_err(|error| error.kind());
-    assert_ne!(outcome, Err(std::io::ErrorKind::WouldBlock), "it was left open");
-    text
 }
 
 #[test]
@@ -76,6 +47,12 @@ fn a_body_that_is_no_review_gets_the_cause() {
         assert!(reply.text.starts_with(&format!("not an AdmissionReview: {cause}")), "{reply:?}");
     }
     assert_eq!(server.metric(r#"gpuveil_reviews_total{path="/validate",outcome="error"}"#), 8.0);
+
+    // Refusals are logged, but a flood of them is not.
+    (0..200).for_each(|_| assert_eq!(server.post("/validate", "").status, 400));
+    eventually(true, || server.logged("refused a request").len() >= 10);
+    let lines = server.logged("refused a request");
+    assert!(lines.len() < 100 && lines[0]["status"] == 400, "{lines:?}");
 }
 
 #[test]
@@ -88,6 +65,10 @@ fn a_pod_that_cannot_be_read_does_not_pass_and_other_objects_do() {
         server.review("/validate", &review(&huge, None))["status"]["message"].as_str().unwrap(),
         "more than 10000 items",
     );
+    eventually(1, || server.logged("unreadable pod").len());
+    huge["metadata"]["labels"] = json!({"gpuveil.io/checked": "true"});
+    let patch = server.review("/mutate", &review(&huge, None))["patch"].take();
+    assert_eq!(patch, json!([{"op": "remove", "path": "/metadata/labels/gpuveil.io~1checked"}]));
     let foreign = json!({"apiVersion": "policy/v1", "kind": "Eviction", "spec": {"containers": "all"}});
     assert_eq!(server.review("/validate", &review(&foreign, None))["allowed"], true);
 }
@@ -126,7 +107,7 @@ fn a_pod_that_repeats_things_costs_memory_in_step_with_its_size() {
 #[test]
 fn slow_and_silent_clients_are_sent_away_and_hold_up_nobody() {
     let server = capped_server();
-    let silent: Vec<_> = (0..200).map(|_| connect(&server)).collect();
+    let silent: Vec<_> = (0..200).map(|_| connect(server.port)).collect();
     let mut slow: Vec<_> =
         [200_000, 32 << 20].repeat(100).into_iter().map(|length| announce(&server, length)).collect();
     slow.iter_mut().for_each(|stream| stream.write_all(b"{").unwrap());
@@ -172,4 +153,128 @@ fn an_update_of_a_pod_with_200000_variables_gets_a_small_patch() {
     assert_eq!(items(&patch).len(), 2);
     assert!(common::patched(&new, &patch)["spec"] == old["spec"]);
     assert!(server.process.peak_mebibytes() < 100.0, "{} MiB", server.process.peak_mebibytes());
+}
+
+#[test]
+fn a_client_that_stalls_in_a_large_body_gives_its_room_to_others() {
+    let server = capped_server();
+    let mut stalled = [32 << 20; 2].map(|length| announce(&server, length));
+    stalled.iter_mut().for_each(|stream| stream.write_all(&[b' '; 100_000]).unwrap());
+    let errors = || server.metric(r#"gpuveil_reviews_total{path="/mutate",outcome="error"}"#);
+    eventually(true, || {
+        assert_eq!(server.post("/mutate", format!("{EXAMPLE}{}", " ".repeat(2_000_000))).status, 200);
+        errors() > 0.0
+    });
+    eventually(false, || server.logged("refused a request").is_empty());
+    assert_eq!(server.logged("refused a request")[0]["cause"], "the body came too slowly while others waited");
+}
+
+#[test]
+fn idle_connections_give_way_to_new_ones_on_both_ports() {
+    gpuveil::raise_file_limit().unwrap();
+    let server = capped_server();
+    let limits = [format!("--pid={}", server.process.child.id()), "--nofile=1024".into()];
+    run(Command::new("prlimit").args(limits), "").succeeded();
+    let mut used = announce(&server, EXAMPLE.len());
+    used.write_all(EXAMPLE.as_bytes()).unwrap();
+
+    let _idle: Vec<_> = (0..1050).map(|_| connect(server.admin_port)).collect();
+    let unfinished = (0..900).map(|_| {
+        let mut stream = connect_with_tls(&server);
+        write!(stream, "POST /mutate HTTP/1.1\r\nPadding: {}", "a".repeat(15_000)).unwrap();
+        stream
+    });
+    let _unfinished: Vec<_> = unfinished.collect();
+    assert_eq!((server.admin("/healthz").status, server.post("/mutate", EXAMPLE).status), (200, 200));
+    assert!(server.process.peak_mebibytes() < 120.0, "{} MiB", server.process.peak_mebibytes());
+    assert!(server.logged("could not accept a connection").is_empty());
+
+    // The oldest connection is still open, because it has sent a review.
+    write!(used, "GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n").unwrap();
+    assert_eq!(answer(used).matches("HTTP/1.1 200 OK").count(), 2);
+}
+
+#[test]
+fn headers_past_16_kib_are_refused() {
+    let server = capped_server();
+    let mut stream = connect(server.admin_port);
+    stream
+        .write_all(&format!("GET /healthz HTTP/1.1\r\nPadding: {}", "a".repeat(16 << 10)).as_bytes()[..16 << 10])
+        .unwrap();
+    assert_contains(&answer(stream), "431 Request Header Fields Too Large");
+    eventually(1, || server.logged("closed a connection").len());
+}
+
+#[test]
+fn it_raises_its_file_limit_and_an_unread_log_stops_nothing() {
+    let mut server = Server::start(&[]);
+    let (port, admin_port) = (free_port(), free_port());
+    let mut command = Command::new("prlimit");
+    command.args(["--nofile=256:2000", common::GPUVEIL, "serve", "--tls-dir"]).arg(server.folder.path());
+    command.args([format!("--listen=127.0.0.1:{port}"), format!("--admin-listen=127.0.0.1:{admin_port}")]);
+    server.process.stop();
+    server.process.child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    (server.port, server.admin_port) = (port, admin_port);
+    eventually(200, || server.admin("/healthz").status);
+
+    let limits = std::fs::read_to_string(format!("/proc/{}/limits", server.process.child.id())).unwrap();
+    assert_contains(&limits.split_whitespace().collect::<Vec<_>>().join(" "), "Max open files 2000 2000");
+    (0..3000).for_each(|_| assert_eq!(server.post("/audit", EXAMPLE).status, 200));
+    assert!(server.metric("gpuveil_log_lines_dropped_total") > 0.0);
+}
+
+#[test]
+fn a_port_alone_means_both_families_and_it_starts_where_ipv6_is_off() {
+    let folder = tempfile::tempdir().unwrap();
+    let is_root = run(Command::new("unshare").args(["--net", "ip", "link"]), "").status == 0;
+    if !is_root {
+        assert!(std::env::var_os("CI").is_none(), "this needs root, unshare and ip");
+        return eprintln!("*** NOT RUN: the test of IPv6 needs root, unshare and ip");
+    }
+    for (ipv6_off, expected) in [(0, ["ok\n", "ok\n"]), (1, ["ok\n", ""])] {
+        let script = format!(
+            "ip link set lo up; echo {ipv6_off} >/proc/sys/net/ipv6/conf/all/disable_ipv6; \
+             exec $0 serve --listen :8443 --admin-listen :8080"
+        );
+        let mut command = Command::new("unshare");
+        command.args(["--net", "sh", "-c", &script, common::GPUVEIL]).current_dir(&folder);
+        let server = Process::start(command, &folder.path().join("log"));
+        eventually(true, || server.log().contains("/audit"));
+        for (scheme, port) in [("https", 8443), ("http", 8080)] {
+            let answers = ["127.0.0.1", "[::1]"].map(|host| {
+                let line =
+                    format!("--net -t {} curl -sk --noproxy * {scheme}://{host}:{port}/healthz", server.child.id());
+                run(Command::new("nsenter").args(line.split(' ')), "").stdout
+            });
+            assert_eq!(answers, expected);
+        }
+    }
+}
+
+#[test]
+fn a_pod_that_costs_seconds_to_match_is_denied_and_a_cheaper_one_is_judged() {
+    let patterns: Vec<_> = (0..128).map(|number| format!("*{}x{number:03}", "?".repeat(498))).collect();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, policy("p", &json!({"allowUnrequested": [{"images": patterns}]})).to_string()).unwrap();
+    let server = Server::start(&["--policy", file.path().to_str().unwrap()]);
+    let verdict = |image: String| {
+        let mut pod = pod("p", &[CPU_APP]);
+        pod["spec"]["containers"][0]["image"] = image.into();
+        denied(&server.review("/validate", &review(&pod, None))).join(" ")
+    };
+    assert_eq!(verdict("a".repeat(1_000_000)), "too-large");
+    assert_eq!(verdict("a".repeat(600)), "exposed-container");
+    assert_eq!(verdict("a".repeat(600) + "x127"), "");
+}
+
+#[test]
+fn thousands_of_copies_of_a_variable_are_overwritten_and_not_removed_one_by_one() {
+    let server = capped_server();
+    let mut pod = pod("p", &[CPU_APP]);
+    pod["spec"]["containers"][0]["env"] = vec![json!({"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}); 5000].into();
+    let patch = server.review("/mutate", &review(&pod, None))["patch"].take();
+    assert!(items(&patch).iter().all(|operation| operation["op"] != "remove"));
+    let changed = common::patched(&pod, &patch);
+    assert_eq!(variables(&changed["spec"], "app"), hidden());
+    assert_eq!(server.review("/validate", &review(&changed, None))["allowed"], true);
 }

@@ -7,7 +7,8 @@ use std::process::Command;
 
 use common::http::{Client, free_port, write_certificate};
 use common::pods::{
-    CPU_APP, CVD, GPU_APP, NVD, TOLERATING, denied, hidden, pod, policy, review, untouched, variables, warned, workload,
+    CPU_APP, CVD, GPU_APP, NVD, TOLERATING, denied, hidden, pod, policy, review, review_in, untouched, variables,
+    warned, workload,
 };
 use common::server::{Process, Server};
 use common::{GPUVEIL, assert_contains, eventually, items, patched, run, yaml};
@@ -253,4 +254,28 @@ fn what_keeps_it_from_starting_is_named() {
         assert_eq!(failed.status, 2);
         assert_contains(&failed.stderr, cause);
     }
+}
+
+#[test]
+fn denials_are_counted_for_a_bounded_number_of_namespaces_and_logged_by_workload() {
+    let server = Server::start(&[]);
+    let deny = |namespace: &str, deployment: &str, name: &str| {
+        let mut pod = pod(name, &[CPU_APP]);
+        pod["metadata"]["labels"] = json!({"pod-template-hash": "5d8"});
+        pod["metadata"]["ownerReferences"] =
+            json!([{"kind": "ReplicaSet", "name": format!("{deployment}-5d8"), "controller": true}]);
+        assert_eq!(server.review("/validate", &review_in(namespace, &pod, None))["allowed"], false);
+    };
+    (0..13).for_each(|number| deny("ml", "web", &format!("web-5d8-{number}")));
+    deny("ml", "train", "train-5d8-a");
+    let of_ml =
+        ["denials_total", "denied_workloads"].map(|name| server.metric(&format!("gpuveil_{name}{{namespace=\"ml\"}}")));
+    assert_eq!(of_ml, [14.0, 2.0]);
+    eventually(14, || server.logged("review").len());
+    assert!(server.logged("review")[..13].iter().all(|line| line["workload"] == "Deployment/web"));
+
+    deny("a\"}\n", "web", "p");
+    (0..300).for_each(|number| deny(&format!("n{number}"), "web", "p"));
+    assert_eq!(server.admin("/metrics").text.matches("\ngpuveil_denials_total{").count(), 200);
+    assert_eq!(server.metric(r#"gpuveil_denials_total{namespace="(other)"}"#), 103.0);
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::common::http::free_port;
 use crate::common::install::Installed;
+use crate::common::items;
 use crate::common::server::Process;
 
 pub const COMMAND: &str = "serve-floor";
@@ -18,16 +19,15 @@ pub struct Floor<'a> {
 }
 
 impl<'a> Floor<'a> {
-    /// Gives a new namespace two calls like ours.
+    /// Gives a new namespace one call like our `/mutate`.
     pub fn register(cluster: &'a Installed, namespace: &str) -> Self {
-        let port = free_port();
-        for kind in ["mutating", "validating"] {
-            let path = format!("/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations");
-            let mut webhook = cluster.get(&format!("{path}/zz-gpuveil")).ok()["webhooks"][0].take();
-            webhook["clientConfig"]["service"]["port"] = port.into();
-            webhook["namespaceSelector"] = json!({"matchLabels": {"kubernetes.io/metadata.name": namespace}});
-            cluster.post(&path, &json!({"metadata": {"name": namespace}, "webhooks": [webhook]})).ok();
-        }
+        let (port, path) = (free_port(), "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations");
+        let ours = cluster.get(&format!("{path}/zz-gpuveil")).ok();
+        let mut webhook =
+            items(&ours["webhooks"]).iter().find(|entry| entry["name"] == "mutate.gpuveil.io").unwrap().clone();
+        webhook["clientConfig"]["service"]["port"] = port.into();
+        webhook["namespaceSelector"] = json!({"matchLabels": {"kubernetes.io/metadata.name": namespace}});
+        cluster.post(path, &json!({"metadata": {"name": namespace}, "webhooks": [webhook]})).ok();
         cluster.namespace(namespace, "", "");
         Self { cluster, port }
     }
@@ -51,7 +51,7 @@ pub fn serve(port: &str, patch: &str) {
         })
     };
     let patch = if patch.is_empty() { String::new() } else { format!(r#","patchType":"JSONPatch","patch":"{patch}""#) };
-    let routes = Router::new().route("/mutate", answer(patch)).route("/validate", answer(String::new()));
+    let routes = Router::new().route("/mutate", answer(patch));
     gpuveil::server_runtime().unwrap().block_on(async {
         let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await.unwrap();
         let (certificate, _) = gpuveil::tls_from_folder(".".into(), Default::default()).await.unwrap();

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::common::pods::review;
+pub use crate::common::pods::review_in;
 
 /// A pod whose first container has a GPU, unless it is the only one.
 pub fn sized_pod(name: &str, containers: usize, variables: usize) -> Value {
@@ -16,12 +16,6 @@ pub fn sized_pod(name: &str, containers: usize, variables: usize) -> Value {
     };
     let spec = json!({"containers": (0..containers).map(container).collect::<Vec<_>>()});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})
-}
-
-pub fn review_in(namespace: &str, object: &Value, old: Option<&Value>) -> Value {
-    let mut review = review(object, old);
-    review["request"]["namespace"] = namespace.into();
-    review
 }
 
 /// The 4 kB review that an API server sent for a Deployment's pod.

@@ -6,6 +6,7 @@ mod common;
 
 mod check;
 mod direct;
+mod faults;
 mod floor;
 mod inputs;
 mod latency;
@@ -14,6 +15,7 @@ mod memory;
 mod scale;
 mod scan;
 mod secrets;
+mod writes;
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
@@ -24,12 +26,14 @@ fn main() {
     }
     let tables = [
         ("latency", latency::run as fn()),
+        ("writes", writes::run),
         ("direct", direct::run),
         ("secrets", secrets::run),
         ("scale", scale::run),
         ("sizes", memory::sizes),
         ("burst", memory::burst),
         ("soak", memory::soak),
+        ("faults", faults::run),
         ("check", check::run),
         ("scan", scan::run),
     ];

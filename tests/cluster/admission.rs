@@ -1,16 +1,11 @@
 //! The server standing alone, behind the API server: what happens to pods over their life.
 
-use axum::Router;
-use axum::routing::post;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use gpuveil::LocalCertificate;
 use serde_json::{Value, json};
-use tokio::runtime::Runtime;
 
 use crate::common::control_plane::{ADMIN, pods};
 use crate::common::install::Installed;
 use crate::common::pods::{CPU_APP, GPU_APP, TOLERATING, hidden, pod, untouched, variables};
-use crate::common::{assert_contains, eventually, items, yaml};
+use crate::common::{assert_contains, eventually, items};
 
 #[test]
 #[ignore = "needs a cluster: make test"]
@@ -34,71 +29,6 @@ fn kubectl_debug_gets_no_gpu() {
         [hidden(), hidden(), hidden(), untouched()]
     );
     assert_eq!(items(&spec["ephemeralContainers"]).len(), 3);
-}
-
-/// A webhook that runs after ours and does what the pod's label `later` says.
-fn register_later_webhook(cluster: &Installed, runtime: &Runtime) {
-    let mutate = async |body: String| {
-        let request = &serde_json::from_str::<Value>(&body).unwrap()["request"];
-        let containers = items(&request["object"]["spec"]["containers"]);
-        let sidecar =
-            |name| json!([{"op": "add", "path": "/spec/containers/-", "value": {"name": name, "image": "cuda"}}]);
-        let patch = match (request["object"]["metadata"]["labels"]["later"].as_str(), containers.len()) {
-            (Some("sidecar" | "sidecar-each-round"), 1) => sidecar("sidecar"),
-            (Some("sidecar-each-round"), _) => sidecar("late"),
-            (Some("gpu"), _) => {
-                yaml("[{op: add, path: /spec/containers/0/resources/limits, value: {nvidia.com/gpu: '1'}}]")
-            }
-            _ => json!([]),
-        };
-        let patch = BASE64_STANDARD.encode(patch.to_string());
-        let response = json!({"uid": request["uid"], "allowed": true, "patchType": "JSONPatch", "patch": patch});
-        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
-        ([("content-type", "application/json")], review.to_string())
-    };
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let address = listener.local_addr().unwrap();
-    let certificate = LocalCertificate::new(address.ip(), &Default::default()).unwrap();
-    let routes = Router::new().route("/", post(mutate));
-    runtime.spawn(gpuveil::serve_port(listener, Some(certificate.served), routes, std::future::pending()));
-    cluster.apply(json!({
-        "apiVersion": "admissionregistration.k8s.io/v1",
-        "kind": "MutatingWebhookConfiguration",
-        "metadata": {"name": "zzz-later"},
-        "webhooks": [{
-            "name": "later.example.com",
-            "admissionReviewVersions": ["v1"],
-            "sideEffects": "None",
-            "reinvocationPolicy": "IfNeeded",
-            "clientConfig": {"url": format!("https://{address}/"), "caBundle": BASE64_STANDARD.encode(certificate.pem)},
-            "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],
-        }],
-    }));
-}
-
-#[test]
-#[ignore = "needs a cluster: make test"]
-fn what_a_later_webhook_adds_is_handled_or_denied() {
-    let (cluster, runtime) = (Installed::standalone(), Runtime::new().unwrap());
-    register_later_webhook(&cluster, &runtime);
-    let create = |later: &str| {
-        let mut pod = pod("p", &[CPU_APP]);
-        pod["metadata"]["labels"] = json!({"later": later});
-        cluster.try_out("enforce", &pod)
-    };
-    eventually(2, || items(&create("sidecar").json()["spec"]["containers"]).len());
-
-    let with_sidecar = create("sidecar").ok();
-    assert_eq!(["app", "sidecar"].map(|name| variables(&with_sidecar["spec"], name)), [hidden(), hidden()]);
-    assert_eq!(with_sidecar["metadata"]["annotations"]["gpuveil.io/changes"], "hide-gpus: app; hide-gpus: sidecar");
-
-    let with_gpu = create("gpu");
-    let spec = &with_gpu.ok()["spec"];
-    assert_eq!((variables(spec, "app"), &spec["runtimeClassName"]), (untouched(), &json!("nvidia")));
-    assert!(items(&spec["tolerations"]).iter().any(|toleration| toleration["key"] == "nvidia.com/gpu"));
-    assert_eq!(with_gpu.warnings, [""; 0]);
-
-    create("sidecar-each-round").refused(403, "[exposed-container] container \"late\"");
 }
 
 #[test]

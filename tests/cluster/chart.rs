@@ -53,7 +53,7 @@ fn every_source_of_certificates_renders_the_same_bytes_each_time_and_no_key() {
         assert_eq!(one, other);
         assert_contains(&one, mark);
         assert!(!one.contains("caBundle:") && !one.contains("\nkind: Secret") && !one.contains("runAsUser"));
-        assert_eq!(one.contains("resourceNames: [zz-gpuveil]"), values.is_empty(), "rights that it does not need");
+        assert_eq!(one.contains("verbs: [get, patch]"), values.is_empty(), "rights that it does not need");
     }
 }
 

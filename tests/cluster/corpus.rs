@@ -9,7 +9,7 @@ use crate::common::pods::workload;
 use crate::common::{check, items, patched};
 
 /// The pods of the cases, and then those of the corpus.
-fn pod_specs() -> Vec<(String, Value, bool)> {
+pub fn pod_specs() -> Vec<(String, Value, bool)> {
     let mut found = Vec::new();
     for mut case in cases() {
         for list in ["initContainers", "containers"] {

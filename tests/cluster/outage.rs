@@ -1,11 +1,15 @@
 //! When gpuveil is down, and when the API server is.
 
+use std::fs;
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use crate::common::control_plane::{ADMIN, pods};
 use crate::common::install::Installed;
-use crate::common::pods::{CPU_APP, GPU_APP, hidden, pod, policy, review, variables, workload};
-use crate::common::{assert_contains, eventually, patched};
+use crate::common::pods::{CPU_APP, GPU_APP, hidden, pod, policy, review, review_in, taking, variables, workload};
+use crate::common::server::Server;
+use crate::common::{assert_contains, eventually, patched, run};
 
 #[test]
 #[ignore = "needs a cluster: make test"]
@@ -51,7 +55,7 @@ fn without_the_api_server_it_serves_from_its_caches_backs_off_and_recovers() {
     // First it hangs, and then it is gone.
     cluster.api_server.signal("STOP");
     let pinned = review(&pod("p", &[GPU_APP, "nodeName: gpu-9"]), None);
-    assert_eq!(cluster.server.review("/validate", &pinned)["allowed"], false);
+    assert_eq!(cluster.server.review("/validate?timeout=2s", &pinned)["allowed"], false);
     assert_eq!(cluster.server.metric(r#"gpuveil_lookups_total{kind="Node",outcome="timeout"}"#), 1.0);
     cluster.plane.api_server.stop();
 
@@ -66,7 +70,7 @@ fn without_the_api_server_it_serves_from_its_caches_backs_off_and_recovers() {
     eventually(true, || pauses(&cluster).contains(&5000));
     assert!(pauses(&cluster).len() < 16, "{:?}", pauses(&cluster));
     assert_eq!((cluster.server.admin("/readyz").status, env(&cluster)), (200, json!([["void"], []])));
-    let pinned = cluster.server.review("/validate", &pinned);
+    let pinned = cluster.server.review("/validate?timeout=2s", &pinned);
     assert_contains(
         pinned["status"]["message"].as_str().unwrap(),
         "\"gpu-9\", which could not be read to check it. Try again",
@@ -74,7 +78,7 @@ fn without_the_api_server_it_serves_from_its_caches_backs_off_and_recovers() {
     let mut stranger = review(&cpu, None);
     stranger["request"]["namespace"] = "unknown".into();
     assert_contains(
-        cluster.server.review("/validate", &stranger)["status"]["message"].as_str().unwrap(),
+        cluster.server.review("/validate?timeout=2s", &stranger)["status"]["message"].as_str().unwrap(),
         "[lookup-failed] the namespace",
     );
 
@@ -84,4 +88,53 @@ fn without_the_api_server_it_serves_from_its_caches_backs_off_and_recovers() {
     eventually(hidden(), || cluster.cpu_variables("ml"));
     cluster.node("late", 1, "[]");
     eventually(1.0, || cluster.server.metric(r#"gpuveil_cache_objects{kind="Node"}"#));
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn when_connections_go_silent_no_pod_is_denied_and_the_caches_show_their_age_and_heal() {
+    let cluster = Installed::in_cluster();
+    let (replica, relay) = cluster.relayed_replica();
+    let reading = review_in("enforce", &taking("{configMapRef: {name: a}}, {secretRef: {name: b}}"), None);
+    eventually(true, || replica.review("/validate", &reading)["allowed"] == true);
+    let cpu = pod("p", &[CPU_APP]);
+    let mutated =
+        |server: &Server| patched(&cpu, &server.review("/mutate", &review_in("enforce", &cpu, None))["patch"]);
+    let edited = json!([["void"], []]);
+
+    relay.silence_open_connections();
+    cluster.set_policy("default", "setCudaVisibleDevices: false");
+    assert_eq!(replica.review("/validate", &reading)["allowed"], true);
+    // One replica has seen the edit and mutates a pod, and the other has not and validates it.
+    eventually(edited.clone(), || variables(&mutated(&cluster.server)["spec"], "app"));
+    assert_eq!(replica.review("/validate", &review_in("enforce", &mutated(&cluster.server), None))["allowed"], true);
+
+    let age = || replica.metric(r#"gpuveil_cache_age_seconds{kind="GpuPolicy"}"#);
+    eventually(true, || age() >= 10.0);
+    assert_eq!(variables(&mutated(&replica)["spec"], "app"), hidden());
+    eventually(edited, || variables(&mutated(&replica)["spec"], "app"));
+    assert!(age() < 10.0);
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn the_caches_follow_a_restore_of_etcd() {
+    let mut cluster = Installed::in_cluster();
+    let [data, backup] = ["etcd", "backup"].map(|name| cluster.folder.path().join(name));
+    cluster.etcd.signal("STOP");
+    run(Command::new("cp").arg("-a").args([&data, &backup]), "").succeeded();
+    cluster.etcd.signal("CONT");
+    (0..300).for_each(|number| cluster.namespace(&format!("n{number}"), "", ""));
+    cluster.set_policy("default", "setCudaVisibleDevices: false");
+    eventually(json!([["void"], []]), || cluster.cpu_variables("enforce"));
+
+    cluster.plane.api_server.stop();
+    cluster.plane.etcd.stop();
+    fs::remove_dir_all(&data).unwrap();
+    fs::rename(backup, data).unwrap();
+    cluster.plane.etcd.restart();
+    cluster.plane.api_server.restart();
+    cluster.wait_until_ready();
+    eventually(hidden(), || cluster.cpu_variables("enforce"));
+    eventually(true, || cluster.server.metric(r#"gpuveil_cache_objects{kind="Namespace"}"#) < 20.0);
 }

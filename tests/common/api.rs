@@ -9,12 +9,12 @@ use tempfile::TempDir;
 
 use super::control_plane::{ADMIN, pods};
 use super::http::{Client, Reply};
-use super::pods::{CPU_APP, pod, variables};
+use super::pods::{CPU_APP, pod, policy, variables};
 use super::{Run, eventually, items, run, yaml};
 
 pub struct Api {
     url: String,
-    client: Client,
+    pub client: Client,
     pub folder: TempDir,
 }
 
@@ -108,8 +108,7 @@ impl Api {
         self.post(&format!("{}?dryRun=All", pods(namespace)), pod)
     }
 
-    /// The two variables that a container without a GPU gets, or the refusal. A pod can be refused
-    /// when a change lands between the two calls, so tests that wait for a change poll this.
+    /// The two variables that a container without a GPU gets, or the refusal.
     pub fn cpu_variables(&self, namespace: &str) -> Value {
         let reply = self.try_out(namespace, &pod("probe", &[CPU_APP]));
         if reply.is_ok() { variables(&reply.json()["spec"], "app") } else { reply.text.into() }
@@ -147,6 +146,15 @@ impl Api {
         let spec = json!({"driver": driver, "nodeName": node, "pool": pool, "devices": devices});
         let path = format!("/apis/resource.k8s.io/{version}/resourceslices");
         self.post(&path, &json!({"metadata": {"name": node}, "spec": spec}))
+    }
+
+    /// Creates a GpuPolicy, or replaces its spec.
+    pub fn set_policy(&self, name: &str, spec: &str) {
+        let all = "/apis/gpuveil.io/v1alpha1/gpupolicies";
+        let replace = json!([{"op": "add", "path": "/spec", "value": yaml(spec)}]);
+        if !self.call(ADMIN, "PATCH", &format!("{all}/{name}"), &replace).is_ok() {
+            self.post(all, &policy(name, &yaml(spec))).ok();
+        }
     }
 
     pub fn runtime_class(&self, name: &str) {

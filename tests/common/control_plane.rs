@@ -20,7 +20,7 @@ const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
 pub struct ControlPlane {
     controllers: Vec<Process>,
     pub api_server: Process,
-    _etcd: Process,
+    pub etcd: Process,
     api: Api,
 }
 
@@ -74,7 +74,7 @@ impl ControlPlane {
              --audit-policy-file audit.yaml --audit-log-path audit.log {flags}"
         );
         Self {
-            _etcd: program("etcd", folder.path(), &etcd),
+            etcd: program("etcd", folder.path(), &etcd),
             api_server: program("kube-apiserver", folder.path(), &api_server),
             controllers: Vec::new(),
             api: Api::new(format!("https://127.0.0.1:{port}"), folder),

@@ -1,12 +1,15 @@
 //! The chart, installed by Helm, with the server beside the API server.
 
+use std::fs;
 use std::ops::Deref;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::authorities::REGISTRATIONS;
 use super::control_plane::{ADMIN, ControlPlane};
 use super::pods::{CPU_APP, TOLERATING, hidden, pod};
+use super::relay::Relay;
 use super::server::Server;
 use super::{eventually, items};
 
@@ -50,7 +53,6 @@ impl Installed {
 
     fn register(plane: ControlPlane, server: Server, values: &str) -> Self {
         plane.runtime_class("nvidia");
-        // Through a Service the API server speaks HTTP/1.1, as in production. To a loopback URL it would speak HTTP/2.
         let service =
             json!({"metadata": {"name": "gpuveil"}, "spec": {"type": "ExternalName", "externalName": "localhost"}});
         plane.post("/api/v1/namespaces/gpuveil-system/services", &service).ok();
@@ -65,9 +67,31 @@ impl Installed {
         this
     }
 
+    /// Starts another replica, which reaches the API server through a relay.
+    pub fn relayed_replica(&self) -> (Server, Relay) {
+        let (kubeconfig, url) = (self.server_kubeconfig(), self.url(""));
+        let relay = Relay::to(url.rsplit(':').next().unwrap().parse().unwrap(), Duration::ZERO);
+        let relayed = self.folder.path().join("relayed.conf");
+        let text = fs::read_to_string(kubeconfig).unwrap().replace(&url, &format!("https://127.0.0.1:{}", relay.port));
+        fs::write(&relayed, text).unwrap();
+        let server = Server::start(&["--kubeconfig", relayed.to_str().unwrap()]);
+        eventually(200, || server.admin("/readyz").status);
+        (server, relay)
+    }
+
     /// Installs or upgrades.
     pub fn helm(&self, values: &str) {
-        let (port, certificate) = (self.server.port, self.server.folder.path().join("tls.crt"));
+        self.helm_for(&self.server, values);
+    }
+
+    /// Sends all calls to another replica.
+    pub fn route_to(&self, replica: &Server) {
+        self.helm_for(replica, "");
+        eventually((hidden(), true), || (self.cpu_variables("enforce"), replica.metric("gpuveil_reviews_total") > 0.0));
+    }
+
+    fn helm_for(&self, server: &Server, values: &str) {
+        let (port, certificate) = (server.port, server.folder.path().join("tls.crt"));
         let line = format!(
             "helm upgrade --install --take-ownership gpuveil deploy/helm/gpuveil -n gpuveil-system \
              --set server.port={port} --set-file server.caBundle={} {values}",

@@ -9,6 +9,8 @@ pub mod http;
 pub mod install;
 pub mod pods;
 pub mod quantities;
+pub mod raw;
+pub mod relay;
 pub mod server;
 
 use std::fmt::Debug;

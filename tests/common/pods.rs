@@ -84,6 +84,13 @@ pub fn review(object: &Value, old: Option<&Value>) -> Value {
     }})
 }
 
+/// The same, in another namespace.
+pub fn review_in(namespace: &str, object: &Value, old: Option<&Value>) -> Value {
+    let mut review = review(object, old);
+    review["request"]["namespace"] = namespace.into();
+    review
+}
+
 /// The rule ids in messages, sorted.
 pub fn rules<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let mut rules: Vec<_> =

@@ -44,6 +44,12 @@ impl Process {
         run(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child.id())]), "").succeeded();
     }
 
+    /// Caps the memory that it may write at the chart's limit. An allocation past that ends it.
+    pub fn cap_memory(&self) {
+        let limits = [format!("--pid={}", self.child.id()), format!("--data={}", 256 << 20)];
+        run(Command::new("prlimit").args(limits), "").succeeded();
+    }
+
     pub fn mebibytes(&self) -> f64 {
         self.memory("VmRSS:")
     }

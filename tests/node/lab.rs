@@ -33,7 +33,7 @@ impl Lab {
         let state = PathBuf::from(std::env::var_os("GPUVEIL_TEST_LAB").expect("run these with tests/node/run"));
         let folder = tempfile::tempdir().unwrap();
         fs::copy(state.join("ca.crt"), folder.path().join("tls.crt")).unwrap();
-        let lab = Self { api: Api::new("https://10.200.0.1:6443".into(), folder), state };
+        let lab = Self { api: Api::new(format!("https://{}:6443", std::env::var("LAB_HOST").unwrap()), folder), state };
         if !lab.get("/api/v1/namespaces/plain").is_ok() {
             lab.runtime_class("nvidia");
             for (name, mode) in [("enforce", "enforce"), ("plain", ""), ("gpuveil-system", "")] {

@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::common::control_plane::{ADMIN, pods};
 use crate::common::eventually;
-use crate::common::pods::{CPU_APP, hidden, pod, variables};
+use crate::common::pods::{CPU_APP, TOLERATING, hidden, pod, variables};
 use crate::lab::Lab;
 
 const CREATORS: usize = 4;
@@ -87,4 +87,37 @@ fn no_pod_fails_or_passes_unchanged_through_upkeep() {
         }
         thread::sleep(Duration::from_secs(2));
     });
+}
+
+#[test]
+#[ignore = "needs a node and GPUVEIL_TEST_UPGRADE_FROM: tests/node/run"]
+fn an_upgrade_from_an_earlier_release_fails_no_pod_and_keeps_what_is_stored() {
+    let lab = Lab::open();
+    let (chart, image) =
+        (lab.state.join("earlier/deploy/helm/gpuveil"), "image.repository=localhost/earlier,image.tag=test");
+    lab.helm(&format!("install gpuveil {} --wait --set {image}", chart.display()));
+    lab.wait_until_enforced("enforce");
+    lab.set_policy("default", "{allowUnrequested: [{containers: [agent]}], actions: {blind-gpu: Deny}}");
+    let stored = || (lab.authorities(), lab.get("/apis/gpuveil.io/v1alpha1/gpupolicies/default").ok()["spec"].take());
+    let before = stored();
+
+    // The earlier release leaves a forged label in place, so it must never be the last to see this pod.
+    let mut forged = pod("p", &[CPU_APP, TOLERATING]);
+    forged["metadata"]["labels"] = json!({"gpuveil.io/checked": "true"});
+    let with_forgeries = |arguments: &str| {
+        thread::scope(|scope| {
+            let change = scope.spawn(|| (lab.helm(arguments), lab.wait_for_replicas(2)));
+            while !change.is_finished() {
+                assert!(!lab.try_out("enforce", &forged).is_ok());
+                thread::sleep(Duration::from_millis(20));
+            }
+        });
+    };
+    let upgrade =
+        "upgrade gpuveil deploy/helm/gpuveil --reset-then-reuse-values --wait --set image.repository=localhost/gpuveil";
+    under_load(&lab, "the upgrade", || with_forgeries(upgrade));
+    assert_eq!(lab.try_out("enforce", &pod("p", &[CPU_APP])).ok()["metadata"]["labels"]["gpuveil.io/checked"], "true");
+    assert_eq!(stored(), before);
+    under_load(&lab, "the rollback", || with_forgeries("rollback gpuveil --wait"));
+    assert_eq!(stored(), before);
 }

@@ -10,6 +10,11 @@ imagePullSecrets: []
 # What a namespace without the label gpuveil.io/mode gets: disabled, audit or enforce.
 defaultMode: disabled
 
+# Whether a pod that passes every check is admitted in one call instead of two. Such a pod gets the label gpuveil.io/checked.
+oneCall: true
+# Whether the server's requests get a queue of their own in the API server.
+flowControl: true
+
 # Namespaces that gpuveil never sees, whatever their labels, so that GPU drivers and the network can
 # start while it is down. The release's own namespace and kube-system are always excluded.
 excludeNamespaces:

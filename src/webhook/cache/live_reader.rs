@@ -149,3 +149,52 @@ impl LiveReader {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use futures_util::future::join_all;
+    use tokio::time::Instant;
+
+    use super::*;
+
+    /// A reader whose API server answers the nth request with this status, after so many milliseconds.
+    fn reader(answer: fn(usize) -> (u16, u64)) -> LiveReader {
+        let count = Arc::new(AtomicUsize::new(0));
+        let api_server = tower::service_fn(move |_: Request<Body>| {
+            let (status, delay) = answer(count.fetch_add(1, Ordering::Relaxed));
+            async move {
+                sleep(Duration::from_millis(delay)).await;
+                Response::builder().status(status).body(Body::empty())
+            }
+        });
+        LiveReader::new(ApiClient::new(move || Ok(kube::Client::new(api_server.clone(), ""))).unwrap())
+    }
+
+    /// Whether a read succeeds, and after how many tenths of a second.
+    async fn read(reader: &LiveReader, namespace: String) -> (bool, u128) {
+        let start = Instant::now();
+        (reader.get(&namespace, "/object".into(), |_| Ok(())).await.is_ok(), start.elapsed().as_millis() / 100)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn what_may_pass_is_tried_again_and_a_slow_answer_is_still_taken() {
+        let outcome = async |answer| read(&reader(answer), "a".into()).await;
+        assert_eq!(outcome(|nth| ([429, 503, 200][nth], 0)).await, (true, 3));
+        assert_eq!(outcome(|nth| (200, [999_000, 0][nth])).await, (true, 15));
+        assert_eq!(outcome(|_| (200, 4000)).await, (true, 40));
+        assert_eq!(outcome(|_| (403, 0)).await, (false, 0));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn reads_are_bounded_in_all_and_for_each_namespace() {
+        let in_first_second = async |namespace: fn(usize) -> String| {
+            let reader = reader(|_| (200, 1000));
+            let outcomes = join_all((0..100).map(|number| read(&reader, namespace(number)))).await;
+            outcomes.iter().filter(|outcome| **outcome == (true, 10)).count()
+        };
+        assert_eq!(in_first_second(|number| number.to_string()).await, 32);
+        assert_eq!(in_first_second(|number| (number == 99).to_string()).await, 8 + 1);
+    }
+}
