@@ -1,4 +1,4 @@
-# From the project's folder: docker build -f deploy/Dockerfile -t REPOSITORY:0.1.0 .
+# From the project's folder: docker build --platform linux/amd64 -f deploy/Dockerfile -t REPOSITORY:0.2.0 .
 # To use a binary from deploy/build-static instead, add: --build-context builder=FOLDER
 FROM rust:1.95-bookworm AS builder
 WORKDIR /source

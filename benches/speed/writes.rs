@@ -32,7 +32,7 @@ pub fn run() {
     for namespace in NAMESPACES {
         cluster.entrust(namespace, TENANT);
         for (name, containers, variables) in [("small", 4, 40), ("large", 20, 2000)] {
-            let admitted = cluster.try_out("enforce", &sized_pod(name, containers, variables)).ok();
+            let admitted = cluster.try_out("enforce", &sized_pod("p", containers, variables)).ok();
             cluster.create(namespace, &json!({"metadata": {"name": name}, "spec": admitted["spec"]})).ok();
         }
     }
