@@ -6,6 +6,7 @@ mod common;
 
 mod check;
 mod direct;
+mod exceptions;
 mod faults;
 mod floor;
 mod inputs;
@@ -28,6 +29,7 @@ fn main() {
         ("latency", latency::run as fn()),
         ("writes", writes::run),
         ("direct", direct::run),
+        ("exceptions", exceptions::run),
         ("secrets", secrets::run),
         ("scale", scale::run),
         ("sizes", memory::sizes),

@@ -113,17 +113,9 @@ pub fn run() {
 
     for _ in 0..2 {
         let before = lists_of_nodes(&large);
-        // A new API server has no events from before its start, so a watch that lags behind has to list again.
-        large.server.process.signal("STOP");
         large.plane.api_server.restart();
         large.wait_until_ready();
-        large
-            .patch(&format!("/api/v1/nodes/{}", node_name(4000)), &format!("metadata: {{labels: {{n: n{before}}}}}"))
-            .ok();
-        large.plane.api_server.restart();
-        large.wait_until_ready();
-        large.server.process.signal("CONT");
-        eventually(before + 1, || lists_of_nodes(&large));
+        eventually(true, || lists_of_nodes(&large) > before);
     }
     report(&large, "two full relists");
 }

@@ -30,41 +30,39 @@ enum WayToGpuNode<'a> {
 }
 
 fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
-    let mut matches = wherever_it_runs(pod);
-    let Some(way) = matches.first().and_then(|_| way_to_gpu_node(pod)) else { return Vec::new() };
+    let Some(way) = privileged(pod).next().and_then(|_| way_to_gpu_node(pod)) else { return Vec::new() };
     let fix = match (whole_node::gpus_if_no_node_has_more(pod), way) {
         (Some(count), _) if count >= pod.policy.gpus_per_node => return Vec::new(),
-        (Some(count), _) => Some(format!(
+        (Some(count), _) => format!(
             "Remove it. If no node has more GPUs than this pod, ask your cluster admin for \"gpusPerNode: {count}\"."
-        )),
-        (None, WayToGpuNode::OpenNode(node)) => Some(keep_off(pod, node)),
-        (None, _) => None,
+        ),
+        (None, WayToGpuNode::OpenNode(node)) => keep_off(pod, node),
+        (None, _) => REMOVE_IT.into(),
     };
-    for rule_match in &mut matches {
-        rule_match.evidence.extend(matches!(way, WayToGpuNode::Metadata).then_some("metadata"));
-        if let Some(fix) = fix.as_ref().filter(|_| rule_match.fix == REMOVE_IT) {
-            rule_match.fix = fix.clone().into();
-        }
-    }
-    matches
+    let evidence = Vec::from_iter(matches!(way, WayToGpuNode::Metadata).then_some("metadata"));
+    privileged(pod).map(|container| describe(pod, container, &fix).with_evidence(evidence.clone())).collect()
 }
 
 const REMOVE_IT: &str = "Remove it, if the container can do without.";
 
 /// Finds the privileged containers, whether or not the pod can reach a GPU node.
 pub fn wherever_it_runs<'a>(pod: &ClassifiedPod) -> Vec<RuleMatch<'a>> {
-    let privileged = pod.non_exempt_containers().filter(|container| container.spec.is_privileged());
-    let matches = privileged.map(|container| {
-        let fix = match container.role {
-            ContainerRole::Ephemeral => "Use kubectl debug with --profile=general or --profile=netadmin.",
-            _ if container.name().starts_with("tcpx") => FOR_GPUDIRECT,
-            _ if pod.is_daemon_set_pod() => FOR_NODE_AGENTS,
-            _ => REMOVE_IT,
-        };
-        let cause = "\"privileged: true\" exposes every GPU on the node";
-        RuleMatch::on(container, "/securityContext/privileged", cause, fix)
-    });
-    matches.collect()
+    privileged(pod).map(|container| describe(pod, container, REMOVE_IT)).collect()
+}
+
+fn privileged<'p, 'a>(pod: &'p ClassifiedPod<'a>) -> impl Iterator<Item = &'p ClassifiedContainer<'a>> {
+    pod.non_exempt_containers().filter(|container| container.spec.is_privileged())
+}
+
+fn describe<'a>(pod: &ClassifiedPod, container: &ClassifiedContainer, usual_fix: &str) -> RuleMatch<'a> {
+    let fix = match container.role {
+        ContainerRole::Ephemeral => "Use kubectl debug with --profile=general or --profile=netadmin.",
+        _ if container.name().starts_with("tcpx") => FOR_GPUDIRECT,
+        _ if pod.is_daemon_set_pod() => FOR_NODE_AGENTS,
+        _ => usual_fix,
+    };
+    let cause = "\"privileged: true\" exposes every GPU on the node";
+    RuleMatch::on(container, "/securityContext/privileged", cause, fix.to_owned())
 }
 
 fn keep_off(pod: &ClassifiedPod, node: &Node) -> String {
