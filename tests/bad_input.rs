@@ -278,3 +278,12 @@ fn thousands_of_copies_of_a_variable_are_overwritten_and_not_removed_one_by_one(
     assert_eq!(variables(&changed["spec"], "app"), hidden());
     assert_eq!(server.review("/validate", &review(&changed, None))["allowed"], true);
 }
+
+#[test]
+fn a_wrong_path_or_method_is_logged() {
+    let server = capped_server();
+    assert_eq!(server.post("/mutat", "").status, 404);
+    assert_eq!(server.client.call("GET", &server.url("/audit"), &[], "").status, 405);
+    let paths = || json!(server.logged("refused a request").iter().map(|line| &line["path"]).collect::<Vec<_>>());
+    eventually(json!(["/mutat", "/audit"]), paths);
+}

@@ -65,10 +65,10 @@ pub fn unreadable_pod(endpoint: Endpoint, request: &RequestHeader, outcome: Revi
 }
 
 /// Logs a request that got an HTTP error.
-pub fn refusal(endpoint: Endpoint, (status, cause): &Refusal) {
+pub fn refusal(path: &str, (status, cause): &Refusal) {
     static RATE: LogRate = LogRate::new();
     if let Some(skipped) = RATE.next_line() {
-        warn!(path = <&str>::from(endpoint), status = status.as_u16(), cause, skipped, "refused a request");
+        warn!(path = text(path), status = status.as_u16(), cause, skipped, "refused a request");
     }
 }
 

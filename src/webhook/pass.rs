@@ -49,7 +49,7 @@ pub fn pass(
             let header = RequestHeader::parse(body).map_err(Unanswered::Malformed)?;
             return match gathered.effort {
                 Effort::Brief => Err(Unanswered::Needs(Need::OwnThread)),
-                Effort::Long => Ok(unreadable(endpoint, &header, body, &cause)),
+                Effort::Long => Ok(unreadable(webhook, endpoint, &header, body, &cause)),
             };
         }
     };
@@ -123,7 +123,7 @@ fn mutate(evaluator: &Evaluator, mut input: Input, gathered: &mut Gathered) -> R
 
 /// Answers a sound review of a pod that our view cannot hold. No API server sends a pod of the wrong shape, so the
 /// pod is past our limits, and it must not pass unchecked.
-fn unreadable(endpoint: Endpoint, header: &RequestHeader, body: &str, cause: &str) -> Admission {
+fn unreadable(webhook: &Webhook, endpoint: Endpoint, header: &RequestHeader, body: &str, cause: &str) -> Admission {
     let response = AdmissionResponse::allow(&header.uid);
     let message = format!("gpuveil cannot read this pod: {cause}");
     let (outcome, response) = match endpoint {
@@ -134,7 +134,10 @@ fn unreadable(endpoint: Endpoint, header: &RequestHeader, body: &str, cause: &st
             let response = AdmissionResponse::to_verdict(&header.uid, &verdict, ResponseMode::Patch);
             return (ReviewOutcome::Ignored, response.to_json());
         }
-        Endpoint::Validate => (ReviewOutcome::Denied, response.deny(message)),
+        Endpoint::Validate => {
+            webhook.denials.count(&header.namespace, "");
+            (ReviewOutcome::Denied, response.deny(message))
+        }
         Endpoint::Audit => (ReviewOutcome::WouldDeny, response.warn(format!("gpuveil would deny: {message}"))),
     };
     log::unreadable_pod(endpoint, header, outcome, cause);

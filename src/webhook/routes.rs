@@ -31,7 +31,11 @@ pub fn review_routes(webhook: &Arc<Webhook>) -> Router {
     // The chart also sends pods that already have the label `gpuveil.io/checked` here. A release that would not remove a
     // forged label lacks the path, and so fails such a pod during an upgrade.
     let labelled = post(|state, request| review(state, Endpoint::Mutate, request));
-    Endpoint::VARIANTS.iter().fold(probes(), add).route("/mutate/labelled", labelled).with_state(Arc::clone(webhook))
+    let routes = Endpoint::VARIANTS.iter().fold(probes(), add).route("/mutate/labelled", labelled);
+    routes
+        .fallback(async |uri| misdirected(uri, StatusCode::NOT_FOUND, "the paths are /mutate, /validate and /audit"))
+        .method_not_allowed_fallback(async |uri| misdirected(uri, StatusCode::METHOD_NOT_ALLOWED, "wrong method"))
+        .with_state(Arc::clone(webhook))
 }
 
 /// The paths of the plain port.
@@ -59,12 +63,18 @@ fn refuse((status, cause): Refusal) -> Response {
     (status, cause + "\n").into_response()
 }
 
+fn misdirected(uri: Uri, status: StatusCode, cause: &str) -> Response {
+    let refusal = (status, cause.to_owned());
+    log::refusal(uri.path(), &refusal);
+    refuse(refusal)
+}
+
 async fn review(State(webhook): SharedWebhook, endpoint: Endpoint, request: Request) -> Response {
     let start = Instant::now();
     let (outcome, mut response) = match read_and_admit(&webhook, endpoint, request, start).await {
         Ok((outcome, json)) => (outcome, ([(CONTENT_TYPE, "application/json")], json).into_response()),
         Err(refusal) => {
-            log::refusal(endpoint, &refusal);
+            log::refusal(endpoint.into(), &refusal);
             (ReviewOutcome::Error, refuse(refusal))
         }
     };

@@ -98,7 +98,12 @@ fn an_upgrade_from_an_earlier_release_fails_no_pod_and_keeps_what_is_stored() {
     lab.helm(&format!("install gpuveil {} --wait --set {image}", chart.display()));
     lab.wait_until_enforced("enforce");
     lab.set_policy("default", "{allowUnrequested: [{containers: [agent]}], actions: {blind-gpu: Deny}}");
-    let stored = || (lab.authorities(), lab.get("/apis/gpuveil.io/v1alpha1/gpupolicies/default").ok()["spec"].take());
+    let stored = || {
+        let mut spec = lab.get("/apis/gpuveil.io/v1alpha1/gpupolicies/default").ok()["spec"].take();
+        // A newer CRD fills in empty lists for its new fields.
+        spec.as_object_mut().unwrap().retain(|_, value| *value != json!([]));
+        (lab.authorities(), spec)
+    };
     let before = stored();
 
     // The earlier release leaves a forged label in place, so it must never be the last to see this pod.
