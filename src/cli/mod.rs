@@ -6,6 +6,7 @@ mod daemon;
 mod doctor;
 mod duration;
 mod explain;
+mod monitor;
 mod output;
 mod policy_flag;
 mod scan;
@@ -23,6 +24,7 @@ use crate::text::printable;
 use check::CheckArguments;
 use doctor::DoctorArguments;
 use explain::ExplainArguments;
+use monitor::MonitorArguments;
 use output::FAILED;
 use scan::ScanArguments;
 use serve::ServeArguments;
@@ -54,7 +56,7 @@ enum Command {
     Explain(ExplainArguments),
     /// Check GPU nodes, taints, the GPU stack, policies and the install.
     ///
-    /// It needs nothing installed, and its only write is a dry run. Exit status: 0 if there is no fault, 1 if there is one, 2 if it could not look, or found none and could not look everywhere.
+    /// It needs nothing installed. Without --probe, its only write is a dry run. Exit status: 0 if there is no fault, 1 if there is one, 2 if it could not look, or found none and could not look everywhere.
     Doctor(DoctorArguments),
     /// Show what admission would do to manifests.
     ///
@@ -64,6 +66,10 @@ enum Command {
     ///
     /// Outside a pod and without --kubeconfig it stands alone: it needs no cluster, and one policy serves every namespace.
     Serve(ServeArguments),
+    /// Repeat scan and doctor, and serve their results as metrics.
+    ///
+    /// It only reads. The chart runs it with monitor.enabled.
+    Monitor(MonitorArguments),
     /// Print the completions for a shell.
     #[command(after_help = "Example:\n  source <(gpuveil completions bash)")]
     #[command(alias = "completion")]
@@ -78,6 +84,7 @@ pub fn run_cli() -> ExitCode {
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Completions { shell } => print_completions(shell).map(|()| ExitCode::SUCCESS),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Monitor(arguments) => monitor::run(&arguments),
         Command::Serve(arguments) => serve::run(arguments),
     };
     outcome.unwrap_or_else(|error| {

@@ -2,7 +2,7 @@
 
 mod client;
 mod command;
-mod doctor;
+pub mod doctor;
 mod explain;
 mod fit;
 mod inventory;
