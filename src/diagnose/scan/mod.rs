@@ -22,10 +22,18 @@ use tally::ScanTally;
 
 /// Reads the cluster's pods, and returns `scan`'s report.
 pub async fn run_scan(options: &Options) -> Result<ScanReport, DiagnoseError> {
+    scan_pods(options, &ClusterSnapshot::take(options).await?, |_| {}).await
+}
+
+/// Scans against a snapshot that the caller has taken, and shows each unfinished pod to `observe`.
+pub async fn scan_pods(
+    options: &Options,
+    snapshot: &ClusterSnapshot,
+    mut observe: impl FnMut(&StoredPod),
+) -> Result<ScanReport, DiagnoseError> {
     let (reader, namespace) = (&options.reader, options.namespace.as_deref());
-    let snapshot = ClusterSnapshot::take(options).await?;
     let mut gaps = snapshot.gaps();
-    let mut locator = PodLocator::new(options, &snapshot, &mut gaps).await?;
+    let mut locator = PodLocator::new(options, snapshot, &mut gaps).await?;
     let (mut references, mut tally) = (References::default(), ScanTally::default());
 
     let evaluate = async |page: &Page| {
@@ -33,12 +41,13 @@ pub async fn run_scan(options: &Options) -> Result<ScanReport, DiagnoseError> {
             serde_json::from_str::<StoredPod>(item.get()).inspect_err(|_| gaps.unreadable_pod(item)).ok()
         });
         let pods: Vec<_> = pods.filter(|stored| !stored.status.has_finished()).collect();
+        pods.iter().for_each(&mut observe);
         locator.catch_up(reader, &pods, &mut gaps).await?;
         let queries: Vec<_> = pods.iter().map(|stored| PodQuery::stored(&stored.pod, locator.of(stored))).collect();
-        references.read(reader, &snapshot, &queries, &mut gaps).await?;
+        references.read(reader, snapshot, &queries, &mut gaps).await?;
         for (stored, query) in pods.iter().zip(&queries) {
             let (verdict, container_visibility) =
-                (references.verdict(&snapshot, query), references.container_visibility(&snapshot, query));
+                (references.verdict(snapshot, query), references.container_visibility(snapshot, query));
             tally.add(
                 stored,
                 query.location,
