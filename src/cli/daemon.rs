@@ -1,10 +1,11 @@
-//! What a command that runs for ever needs: a log that never blocks, and tasks whose end is noticed.
+//! What a command that runs for long needs: a log that never blocks, tasks whose end is noticed, and the signal to end.
 
 use std::collections::HashMap;
 use std::io;
 
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::registry::Registry;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{Id, JoinSet};
 use tracing::Level;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
@@ -28,6 +29,19 @@ pub fn start_logging(level: Level, registry: &mut Registry) -> WorkerGuard {
     let format = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(writer);
     tracing_subscriber::registry().with(format).with(filter).init();
     guard
+}
+
+/// Catches Ctrl-C, SIGTERM and a closed terminal from now on, and returns a future that is ready after any of them.
+pub fn ending_signal() -> io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
 }
 
 /// Tasks that must run for as long as the process does.

@@ -1,6 +1,6 @@
 //! How gpuveil is registered with the API server, which is what gives a namespace its real mode.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 use kube::Resource;
@@ -76,6 +76,12 @@ impl Registration {
     /// Whether gpuveil is registered at all.
     pub fn is_installed(&self) -> bool {
         !self.webhooks.is_empty()
+    }
+
+    /// The namespace and name of each Service that the webhooks call.
+    pub fn services(&self) -> BTreeSet<(&str, &str)> {
+        let references = self.webhooks.iter().filter_map(|webhook| webhook.client_config.service.as_ref());
+        references.map(|service| (&*service.namespace, &*service.name)).collect()
     }
 
     /// The mode that the registration gives to a namespace with these labels.

@@ -1,7 +1,7 @@
-//! The faults that `doctor` finds. `docs/diagnose.md` says when each is found.
+//! The faults that `doctor` finds. `docs/doctor.md` says when each is found.
 
 use serde::Serialize;
-use strum::Display;
+use strum::{Display, VariantArray};
 
 use crate::diagnose::report::Problem;
 
@@ -9,13 +9,15 @@ use crate::diagnose::report::Problem;
 pub type Fault = Problem<FaultId>;
 
 /// The id of a fault, as reports spell it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, VariantArray)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum FaultId {
     StackNotTolerating,
     StackEnforced,
     HalfInstalled,
+    NotRegistered,
+    MissingSecretProbe,
     NoEndpoints,
     BadCaBundle,
     BadLabel,
@@ -28,4 +30,14 @@ pub enum FaultId {
     MissingRuntimeClass,
     MissingHandler,
     DryRunFailed,
+    VoidIgnored,
+    AllocationIgnored,
+    AllocationMissing,
+}
+
+impl FaultId {
+    /// Whether it takes a pod, real or as a dry run, to find the fault.
+    pub fn needs_a_pod(self) -> bool {
+        matches!(self, Self::DryRunFailed | Self::VoidIgnored | Self::AllocationIgnored | Self::AllocationMissing)
+    }
 }

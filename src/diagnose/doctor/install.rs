@@ -1,15 +1,16 @@
 //! The faults of gpuveil's own install.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use k8s_openapi::api::admissionregistration::v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding};
 use k8s_openapi::api::core::v1::Service;
 use k8s_openapi::api::discovery::v1::EndpointSlice;
+use kube::Resource;
 use serde_json::Value;
 use time::OffsetDateTime;
 
 use super::fault::{Fault, FaultId};
 use super::report::DoctorReport;
-use super::test_pod;
 use crate::diagnose::client::{ClusterReader, Collection, ReadError, UnlessForbidden};
 use crate::diagnose::registration::Registration;
 use crate::diagnose::snapshot::ClusterSnapshot;
@@ -18,6 +19,8 @@ use crate::text::counted;
 use crate::tls::Certificate;
 
 const REINSTALL: &str = "Run helm upgrade for the chart again.";
+/// The name of the chart's ValidatingAdmissionPolicy that answers questions about Secrets, and of its binding.
+const SECRET_PROBE: &str = "gpuveil-secret-probe";
 
 /// Reports what is wrong with the webhook configurations, their Service and their certificates.
 pub async fn check(
@@ -25,28 +28,71 @@ pub async fn check(
     snapshot: &ClusterSnapshot,
     report: &mut DoctorReport,
 ) -> Result<(), ReadError> {
-    let Some(registration) = snapshot.registration.as_ref().filter(|registration| registration.is_installed()) else {
+    let Some(registration) = &snapshot.registration else { return Ok(()) };
+    let missing_probe_parts = tokio::try_join!(
+        missing_secret_probe::<ValidatingAdmissionPolicy>(reader),
+        missing_secret_probe::<ValidatingAdmissionPolicyBinding>(reader)
+    );
+    let missing_probe_parts = missing_probe_parts.unless_forbidden()?.map(|(policy, binding)| policy.or(binding));
+    if !registration.is_installed() {
+        // The Secret probe is the one part that every install has, and that stays when gpuveil is turned off.
+        if missing_probe_parts == Some(None) {
+            let cause = format!(
+                "Parts of the chart exist, but both webhook configurations {REGISTRATION} are missing, so no pod is \
+                 changed or checked."
+            );
+            report.faults.push(Fault::new(FaultId::NotRegistered, cause, REINSTALL));
+        }
         return Ok(());
-    };
-    let references = registration.webhooks.iter().filter_map(|webhook| webhook.client_config.service.as_ref());
-    let services: BTreeSet<_> = references.map(|service| (&*service.namespace, &*service.name)).collect();
-    let look_at_server = services.first().map_or("Check that the server runs, and read its log.".into(), |(namespace, name)| {
-        format!("Look at the server's pods and log: kubectl -n {namespace} get pods; kubectl -n {namespace} logs deploy/{name}")
-    });
+    }
 
     for kind in &registration.missing {
-        let cause = format!("The {kind} {REGISTRATION} does not exist, so only half of gpuveil is called.");
+        let effect = match kind.starts_with("Mutating") {
+            true => "no GPUs are hidden, and a pod's author can skip the checks",
+            false => "no pod is denied or audited",
+        };
+        let cause = format!("The {kind} {REGISTRATION} does not exist, so {effect}.");
         report.faults.push(Fault::new(FaultId::HalfInstalled, cause, REINSTALL));
     }
-    for (namespace, name) in services {
-        if endpoints(reader, namespace, name, &look_at_server, report).await.unless_forbidden()?.is_none() {
+    match missing_probe_parts {
+        Some(None) => {}
+        Some(Some(kind)) => {
+            let cause = format!(
+                "The {kind} {SECRET_PROBE} does not exist, so gpuveil cannot check the Secrets that GPU pods take \
+                 variables from."
+            );
+            report.faults.push(Fault::new(FaultId::MissingSecretProbe, cause, REINSTALL));
+        }
+        None => {
+            let message = format!("You may not read the ValidatingAdmissionPolicy {SECRET_PROBE} or its binding.");
+            report.not_seen.note_blind_spot(message);
+        }
+    }
+    let fix = look_at_server(registration);
+    for (namespace, name) in registration.services() {
+        if endpoints(reader, namespace, name, &fix, report).await.unless_forbidden()?.is_none() {
             report
                 .not_seen
                 .note_blind_spot("You may not read gpuveil's Service or its EndpointSlices, so they were not checked.");
         }
     }
-    bundles(registration, &look_at_server, report);
-    test_pod::check(reader, snapshot, &look_at_server, report).await
+    bundles(registration, &fix, report);
+    Ok(())
+}
+
+/// The fix for a server that does not answer.
+pub fn look_at_server(registration: &Registration) -> String {
+    registration.services().first().map_or("Check that the server runs, and read its log.".into(), |(namespace, name)| {
+        format!("Look at the server's pods and log: kubectl -n {namespace} get pods; kubectl -n {namespace} logs deploy/{name}")
+    })
+}
+
+/// The name of the kind, if the Secret probe's object of that kind does not exist.
+async fn missing_secret_probe<K: Resource<DynamicType = ()>>(
+    reader: &ClusterReader,
+) -> Result<Option<String>, ReadError> {
+    let object = reader.get::<Value>(&Collection::of::<K>(None), SECRET_PROBE).await?;
+    Ok(object.is_none().then(|| K::kind(&()).into()))
 }
 
 async fn endpoints(

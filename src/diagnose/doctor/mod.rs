@@ -2,24 +2,29 @@
 
 mod context;
 mod daemon_sets;
+mod examine;
 mod fault;
+mod gpu_pods;
 mod install;
 mod labels;
+mod monitor_pass;
 mod nodes;
 mod policies;
 mod pools;
+mod probe;
 mod report;
 mod runtime;
 mod suggest;
 mod test_pod;
 
 use crate::diagnose::command::{DiagnoseError, Options};
-use crate::diagnose::registration::Registration;
 use crate::diagnose::snapshot::ClusterSnapshot;
-use crate::diagnose::stack::StackRole;
 use context::DoctorContext;
-use daemon_sets::StackDaemonSet;
+pub use fault::{Fault, FaultId};
+use gpu_pods::GpuPods;
+pub use monitor_pass::{MonitorPass, run_monitor_pass};
 pub use pools::Pool;
+pub use probe::{Probe, ProbeOutcome, ProbeReport, ProbeResult};
 pub use report::DoctorReport;
 pub use suggest::{Suggestion, suggest_policy};
 
@@ -27,37 +32,17 @@ pub use suggest::{Suggestion, suggest_policy};
 pub async fn run_doctor(options: &Options) -> Result<DoctorReport, DiagnoseError> {
     let (reader, snapshot) = (&options.reader, ClusterSnapshot::take(options).await?);
     let context = DoctorContext::new(&snapshot, options.namespace.as_deref());
-    let installed = snapshot.registration.as_ref().map(Registration::is_installed);
-    let mut report = DoctorReport { installed, not_seen: snapshot.gaps(), ..DoctorReport::default() };
-    // Whatever could not be read is itself something that `doctor` examines.
-    report.not_seen.all_may_hide_findings();
-
-    if snapshot.nodes.is_some() {
-        report.pools = Some(pools::read(reader, &context, &mut report.not_seen).await?);
-    } else {
-        report
-            .not_seen
-            .note_blind_spot("You may not list nodes, so pools, taints, GPUs and handlers were not checked.");
+    let mut report = examine::examine(reader, &context).await?;
+    if let Some(registration) = snapshot.registration.as_ref().filter(|registration| registration.is_installed()) {
+        test_pod::check(reader, &snapshot, &install::look_at_server(registration), &mut report).await?;
     }
-    let stack = StackDaemonSet::list(reader).await?;
-    let (is_stack_known, stack) = (stack.is_some(), stack.unwrap_or_default());
-    if !is_stack_known {
-        report
-            .not_seen
-            .note_blind_spot("You may not list the DaemonSets of all namespaces, so the GPU stack was not checked.");
+    if context.gpu_nodes.is_empty() {
+        report.pools = snapshot.nodes.as_ref().map(|_| Vec::new());
+        return Ok(report);
     }
-
-    install::check(reader, &snapshot, &mut report).await?;
-    // A node whose GPUs are in ResourceSlices that cannot be read looks as if it offered none.
-    let may_use_dra =
-        !is_stack_known || stack.iter().any(|daemon_set| daemon_set.component.part == StackRole::DraDriver);
-    if snapshot.dra_pools.is_some() || !may_use_dra {
-        nodes::check_cards(&context, &mut report);
-    }
-    nodes::check_taints(&context, &mut report);
-    daemon_sets::check(&context, &stack, &mut report);
-    runtime::check(&context, &stack, &mut report);
-    labels::check(&snapshot, &mut report);
-    policies::check(&context, &mut report);
+    let gpu_pods = GpuPods::read(reader, &snapshot, &mut report.not_seen).await?;
+    report.pools = Some(pools::read(reader, &context, gpu_pods.as_ref(), &mut report.not_seen).await?);
+    report.notes.extend(gpu_pods.as_ref().and_then(|gpu_pods| gpu_pods.note(&snapshot)));
+    report.unprotected_gpu_pods = gpu_pods.map(|gpu_pods| gpu_pods.unprotected);
     Ok(report)
 }

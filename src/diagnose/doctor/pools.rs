@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::context::DoctorContext;
+use super::gpu_pods::GpuPods;
 use crate::diagnose::client::{ClusterReader, ReadError, UnlessForbidden};
 use crate::diagnose::inventory;
 use crate::diagnose::report::Gaps;
-use crate::diagnose::scheduling::Amounts;
-use crate::diagnose::usage::{Usage, claimed_devices};
-use crate::gpu::is_extended;
+use crate::diagnose::usage::claimed_devices;
+use crate::gpu::{Node, is_extended};
 
 /// The first of these labels that a node has names its pool.
 const POOL_LABELS: &[&str] = &[
@@ -43,49 +43,60 @@ pub struct Gpus {
     pub total: u64,
 }
 
-/// Groups the GPU nodes into pools, and counts their GPUs.
+/// The name that a node's labels give to its pool.
+pub fn name_of(node: &Node) -> Option<&str> {
+    POOL_LABELS.iter().find_map(|label| node.label(label))
+}
+
+/// Groups the GPU nodes into pools. No group is empty.
+pub fn group<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = Vec<&'a Node>> {
+    let mut pools: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &node in &context.gpu_nodes {
+        let taints: Vec<_> = node.lasting_taints(context.policy()).collect();
+        let resources: Vec<_> = gpus_of(context, node).into_keys().collect();
+        pools.entry((name_of(node), resources, taints, &node.shape().runtime_handlers)).or_default().push(node);
+    }
+    pools.into_values()
+}
+
+/// Describes each pool, and counts its GPUs.
 pub async fn read(
     reader: &ClusterReader,
     context: &DoctorContext<'_>,
+    gpu_pods: Option<&GpuPods>,
     gaps: &mut Gaps,
 ) -> Result<Vec<Pool>, ReadError> {
-    if context.gpu_nodes.is_empty() {
-        return Ok(Vec::new());
-    }
-    let usage = Usage::read(reader, None, context.policy(), gaps).await.unless_forbidden()?;
     let claimed = claimed_devices(reader, context.snapshot).await.unless_forbidden()?;
-    if usage.is_none() || claimed.is_none() {
+    if gpu_pods.is_none() || claimed.is_none() {
         gaps.note_imprecision(
-            "You may not list the pods or claims of all namespaces, so it is not known how many GPUs are in use.",
+            "You may not list the pods or claims of all namespaces, so it is not known how many GPUs are in use, or where.",
         );
     }
-
-    let mut pools = BTreeMap::new();
-    for node in &context.gpu_nodes {
-        let name = POOL_LABELS.iter().find_map(|label| node.label(label));
-        let taints: Vec<_> = node.lasting_taints(context.policy()).map(ToString::to_string).collect();
-        let gpus: BTreeMap<_, _> =
-            context.policies.iter().flat_map(|(_, policy)| inventory::gpus(node, policy)).collect();
-        let kind = (name, Vec::from_iter(gpus.keys().copied()), taints.clone(), &node.shape().runtime_handlers);
-        let pool = pools.entry(kind).or_insert_with(|| Pool {
-            name: name.map(str::to_owned),
-            nodes: Vec::new(),
-            gpus: BTreeMap::new(),
-            taints,
-            runtime_handlers: node.shape().runtime_handlers.clone(),
-        });
-        pool.nodes.push(node.name().to_owned());
-        for (resource, total) in gpus {
-            let count = |amounts: Option<&Amounts>| amounts.and_then(|all| all.get(resource)).copied().unwrap_or(0);
-            // A driver's name has no slash, and a resource's has one.
-            let in_use = match !is_extended(resource) {
-                true => claimed.as_ref().map(|claimed| count(claimed.get(node.name()))),
-                false => usage.as_ref().map(|usage| count(Some(&usage.of(node.name()).used))),
-            };
-            let sum = pool.gpus.entry(resource.to_owned()).or_insert(Gpus { in_use: Some(0), total: 0 });
-            sum.in_use = sum.in_use.zip(in_use).map(|(sum, more)| sum.saturating_add(more));
-            sum.total = sum.total.saturating_add(total);
+    // A driver's name has no slash, and a resource's has one.
+    let in_use = |node: &str, resource: &str| match is_extended(resource) {
+        true => gpu_pods.map(|gpu_pods| gpu_pods.in_use(node, resource)),
+        false => Some(claimed.as_ref()?.get(node).and_then(|all| all.get(resource)).copied().unwrap_or(0)),
+    };
+    let pools = group(context).map(|nodes| {
+        let mut gpus = BTreeMap::new();
+        for node in &nodes {
+            for (resource, total) in gpus_of(context, node) {
+                let sum = gpus.entry(resource.to_owned()).or_insert(Gpus { in_use: Some(0), total: 0 });
+                sum.in_use = sum.in_use.zip(in_use(node.name(), resource)).map(|(sum, more)| sum.saturating_add(more));
+                sum.total = sum.total.saturating_add(total);
+            }
         }
-    }
-    Ok(pools.into_values().collect())
+        Pool {
+            name: name_of(nodes[0]).map(str::to_owned),
+            nodes: nodes.iter().map(|node| node.name().to_owned()).collect(),
+            gpus,
+            taints: nodes[0].lasting_taints(context.policy()).map(ToString::to_string).collect(),
+            runtime_handlers: nodes[0].shape().runtime_handlers.clone(),
+        }
+    });
+    Ok(pools.collect())
+}
+
+fn gpus_of<'a>(context: &DoctorContext, node: &'a Node) -> BTreeMap<&'a str, u64> {
+    context.policies.iter().flat_map(|(_, policy)| inventory::gpus(node, policy)).collect()
 }

@@ -8,16 +8,19 @@ use serde_json::{Value, json};
 use super::context::DoctorContext;
 use super::daemon_sets::StackDaemonSet;
 use super::{nodes, runtime};
+use crate::diagnose::client::{Collection, ReadError, UnlessForbidden};
 use crate::diagnose::command::{DiagnoseError, Options};
 use crate::diagnose::inventory;
 use crate::diagnose::report::Gaps;
 use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::gpu::{ResourceKind, WHOLE_GPUS, is_nvidia_handler, resource_kind};
 use crate::policy::{
-    API_VERSION, DEFAULT_POLICY, DeclaredPolicy, INHERITED_FIELDS, KIND, MOST_GPUS_PER_NODE, OtherResource, Policy,
-    PolicyTaint, Vendor,
+    API_VERSION, DEFAULT_POLICY, DeclaredPolicy, GpuPolicy, INHERITED_FIELDS, KIND, MOST_GPUS_PER_NODE, OtherResource,
+    Policy, PolicyTaint, Vendor,
 };
 use crate::text::{Quoted, counted};
+
+const GPUS_PER_NODE: &str = "gpusPerNode";
 
 /// A suggested policy. It serializes as the GpuPolicy alone.
 #[derive(Serialize)]
@@ -47,17 +50,35 @@ pub async fn suggest_policy(options: &Options) -> Result<Suggestion, DiagnoseErr
     let stack = StackDaemonSet::list(&options.reader).await?.unwrap_or_default();
     choose_class(&context, &stack, &mut policy, &mut reasons);
     add_resources(&context, &mut policy, &mut reasons);
-    count_gpus(&context, &mut policy, &mut reasons);
+    let has_chosen_count = spells_out_gpus_per_node(options, name).await?;
+    count_gpus(&context, has_chosen_count, &mut policy, &mut reasons);
 
     let name = if snapshot.given_policy.is_some() { DEFAULT_POLICY } else { name };
-    let spec = spec_to_apply(&snapshot, name, &policy);
+    let spec = spec_to_apply(&snapshot, name, &policy, has_chosen_count);
     let object = json!({"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": spec});
     Ok(Suggestion { object, reasons, not_seen: snapshot.gaps() })
 }
 
+/// Whether the policy, or the `default` that it inherits from, has the field `gpusPerNode`. A decoded `default` does not
+/// tell that from the built-in value, so the stored objects are read.
+async fn spells_out_gpus_per_node(options: &Options, name: &str) -> Result<bool, ReadError> {
+    // A file that is called `default` inherits nothing, and so counts as having the field.
+    if options.policy.as_ref().is_some_and(|given| !given.inherited.contains(&GPUS_PER_NODE)) {
+        return Ok(true);
+    }
+    for name in BTreeSet::from([name, DEFAULT_POLICY]) {
+        let stored = options.reader.get::<GpuPolicy>(&Collection::of::<GpuPolicy>(None), name).await;
+        if stored.unless_forbidden()?.flatten().is_some_and(|stored| !stored.spec[GPUS_PER_NODE].is_null()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// The fields that the suggestion must give. A field that the policy inherits, and that fits, stays inherited.
-fn spec_to_apply(snapshot: &ClusterSnapshot, name: &str, policy: &Policy) -> Value {
+fn spec_to_apply(snapshot: &ClusterSnapshot, name: &str, policy: &Policy, has_chosen_count: bool) -> Value {
     let (mut left_out, mut given) = (Policy::default(), vec!["taints", "runtimeClassName"]);
+    given.extend(has_chosen_count.then_some(GPUS_PER_NODE));
     if let Some(policies) = snapshot.policies.as_ref().filter(|_| name != DEFAULT_POLICY) {
         let empty = DeclaredPolicy { policy: Policy::default(), inherited: INHERITED_FIELDS.into() };
         left_out = empty.inherit_from(&policies.get(DEFAULT_POLICY).unwrap_or_default());
@@ -100,12 +121,12 @@ fn add_resources(context: &DoctorContext, policy: &mut Policy, reasons: &mut Vec
     }
 }
 
-fn count_gpus(context: &DoctorContext, policy: &mut Policy, reasons: &mut Vec<String>) {
+fn count_gpus(context: &DoctorContext, has_chosen_count: bool, policy: &mut Policy, reasons: &mut Vec<String>) {
     let counts =
         context.gpu_nodes.iter().flat_map(|node| WHOLE_GPUS.map(|name| node.schedulable_supply(name).capacity));
     let Some(most) = counts.max().filter(|most| *most > 0).map(|most| most.min(MOST_GPUS_PER_NODE)) else { return };
     // A value that the admin chose may stand for a pool that is scaled to zero, so it is only ever raised.
-    if most > policy.gpus_per_node || policy.gpus_per_node == Policy::default().gpus_per_node {
+    if most > policy.gpus_per_node || !has_chosen_count {
         policy.gpus_per_node = most;
     }
     reasons.push(format!(

@@ -17,11 +17,14 @@ use crate::rules::hide_gpus;
 /// The most namespaces that are tried. A quota or another webhook may refuse the pod in one and not in the next.
 const MOST_TRIES: usize = 5;
 
-/// Builds the pod. It meets the Pod Security Standard `restricted`, and quotas that demand limits.
-fn pod() -> Value {
+/// The name of the one container in `restricted_pod`.
+pub const CONTAINER: &str = "probe";
+
+/// Builds a pod that meets the Pod Security Standard `restricted`, and quotas that demand limits.
+pub fn restricted_pod(image: &str) -> Value {
     let container = json!({
-        "name": "probe",
-        "image": "registry.k8s.io/pause:3.10",
+        "name": CONTAINER,
+        "image": image,
         "resources": {"limits": {"cpu": "100m", "memory": "64Mi"}},
         "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
     });
@@ -41,7 +44,7 @@ pub async fn check(
     fix: &str,
     report: &mut DoctorReport,
 ) -> Result<(), ReadError> {
-    let probe = pod();
+    let probe = restricted_pod("registry.k8s.io/pause:3.10");
     let needs_hiding = |namespace_info: &NamespaceInfo, object: &Value| {
         let pod = Pod::deserialize(object).unwrap_or_default();
         let verdict = snapshot.verdict(&Input::running(&pod), namespace_info, Facts::NONE.answers);
