@@ -8,4 +8,6 @@ mod containers;
 mod healing;
 mod installing;
 mod lab;
+mod monitor;
+mod probe;
 mod steady;

@@ -95,6 +95,16 @@ networkPolicy:
   # All that the server may call: kubectl -n default get endpointslice kubernetes
   apiServerPorts: [443, 6443]
 
+# Runs `gpuveil monitor`, which repeats scan and doctor and serves the results as metrics. Its account can read
+# every pod, and no Secret. It shares the server's image, nodeSelector, tolerations, podLabels and podAnnotations.
+monitor:
+  enabled: false
+  # How long it waits after each pass over the cluster, in s, m or h.
+  interval: 5m
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 256Mi}
+
 # These two need the Prometheus Operator, and labels that its selectors match.
 serviceMonitor:
   enabled: false

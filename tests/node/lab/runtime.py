@@ -4,13 +4,30 @@ usage: runtime.py RUNC [RUNC'S ARGUMENTS]
 
 It stands for a node on which every way of asking is switched on. The first of these that asks for anything decides:
 CDI annotations, mounts of /dev/null, Swarm's variable, and NVIDIA_VISIBLE_DEVICES.
+
+A test breaks the node by writing one of the names in FAULTS, or `hangs`, to the file `runtime-fault` beside RUNC.
 """
 import json
 import os
 import sys
+import time
 
 GPUS = ["0", "1"]
 REQUEST_FOLDER = "/var/run/nvidia-container-devices"
+FAULTS = {
+    "": lambda names: names,
+    "ignores-allocations": lambda names: names and ["all"],
+    "ignores-void": lambda names: names or ["all"],
+    "gives-nothing": lambda names: [],
+}
+
+
+def fault():
+    try:
+        with open(os.path.join(os.path.dirname(sys.argv[1]), "runtime-fault")) as file:
+            return file.read()
+    except FileNotFoundError:
+        return ""
 
 
 def requested(spec):
@@ -42,8 +59,11 @@ if "--bundle" in arguments:
     path = os.path.join(arguments[arguments.index("--bundle") + 1], "config.json")
     with open(path) as file:
         spec = json.load(file)
+    while fault() == "hangs":
+        time.sleep(0.1)
+    names = FAULTS[fault()](requested(spec))
     # Each is a copy of /dev/null.
-    devices = [{"path": name, "type": "c", "major": 1, "minor": 3} for name in device_files(requested(spec))]
+    devices = [{"path": name, "type": "c", "major": 1, "minor": 3} for name in device_files(names)]
     spec["linux"].setdefault("devices", []).extend(devices)
     with open(path, "w") as file:
         json.dump(spec, file)

@@ -10,7 +10,8 @@ spec:
   selector:
     matchLabels: {{- include "gpuveil.selector" . | nindent 6 }}
   endpoints:
-  - {port: metrics, interval: {{ .Values.serviceMonitor.interval | quote }}}
+  # Without honorLabels, the label namespace would be that of gpuveil's own pod.
+  - {port: metrics, interval: {{ .Values.serviceMonitor.interval | quote }}, honorLabels: true}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---
