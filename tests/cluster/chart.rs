@@ -1,12 +1,13 @@
 //! The chart's workload, as far as it shows without a kubelet. `tests/node` runs it.
 
+use std::fs;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::common::control_plane::{ControlPlane, pods};
 use crate::common::install::GPU_TAINT;
-use crate::common::{Run, assert_contains, assert_matches_file, eventually, items, run};
+use crate::common::{Run, assert_contains, assert_matches_file, eventually, items, run, yaml};
 
 const EVERYTHING: &str = "--set networkPolicy.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,\
                           dashboard.enabled=true";
@@ -71,6 +72,7 @@ fn values_switch_parts_on_and_mistakes_are_named() {
         ("image.repository=example.com/gpuveil:1", "repository"),
         ("certificates.source=certmanager", "cert-manager"),
         ("certificates.caLifetime=1y", "caLifetime"),
+        ("monitor.interval=often", "interval"),
     ] {
         assert_contains(&render(&format!("--set {mistake}")).stderr, named);
     }
@@ -86,7 +88,7 @@ fn restricted_replicas_spread_over_the_nodes_that_they_may_use() {
     }
     cluster.patch("/api/v1/nodes/busy/status", "status: {allocatable: {cpu: 200m, memory: 256Mi}}").ok();
     cluster.start_controllers();
-    cluster.apply(std::fs::read_to_string("deploy/install.yaml").unwrap());
+    cluster.apply(fs::read_to_string("deploy/install.yaml").unwrap());
     // Its controller does not run here.
     cluster.run("kubectl -n gpuveil-system delete resourcequota gpuveil", "").succeeded();
     let nodes = || {
@@ -118,4 +120,55 @@ fn cert_managers_namespace_is_excluded_only_where_it_makes_our_certificate() {
         [excludes(&[]), excludes(&["--set", "certificates.source=cert-manager"])],
         [[false].into(), [true].into()]
     );
+}
+
+#[test]
+#[ignore = "needs Helm: make test"]
+fn no_selector_of_the_server_matches_the_monitor_or_the_other_way_round() {
+    let text = render(&format!("{EVERYTHING},monitor.enabled=true")).succeeded().stdout;
+    let objects: Vec<_> = text.split("---\n# Source:").skip(1).map(|part| yaml(&format!("#{part}"))).collect();
+    let mut pairs = 0;
+    for object in &objects {
+        let pointers = ["/spec/selector/matchLabels", "/spec/podSelector/matchLabels", "/spec/selector"];
+        let Some(selector) = pointers.iter().find_map(|pointer| object.pointer(pointer)?.as_object()) else { continue };
+        let (kind, labels) = match object["kind"] == "ServiceMonitor" {
+            true => ("Service", "/metadata/labels"),
+            false => ("Deployment", "/spec/template/metadata/labels"),
+        };
+        for other in objects.iter().filter(|other| other["kind"] == kind) {
+            let matches = selector.iter().all(|(key, value)| other.pointer(labels).unwrap()[key] == *value);
+            assert_eq!(matches, object["metadata"]["name"] == other["metadata"]["name"], "{object}");
+            pairs += 1;
+        }
+        assert!(kind != "Service" || object["spec"]["endpoints"][0]["honorLabels"] == true, "{object}");
+    }
+    assert_eq!(pairs, 18);
+
+    let is_monitors_role =
+        |object: &&Value| object["kind"] == "ClusterRole" && object["metadata"]["name"] == "gpuveil-monitor";
+    for rule in items(&objects.iter().find(is_monitors_role).unwrap()["rules"]) {
+        assert!(items(&rule["verbs"]).iter().all(|verb| verb == "get" || verb == "list"), "{rule}");
+        assert!(!items(&rule["resources"]).contains(&json!("secrets")), "{rule}");
+    }
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn a_release_without_the_value_monitor_upgrades_with_its_old_values() {
+    let cluster = ControlPlane::start();
+    let old = cluster.folder.path().join("old");
+    cluster.run(&format!("cp -r deploy/helm/gpuveil {}", old.display()), "").succeeded();
+    let mut values = yaml(&fs::read_to_string(old.join("values.yaml")).unwrap());
+    let defaults = values.as_object_mut().unwrap().remove("monitor").unwrap();
+    fs::write(old.join("values.yaml"), values.to_string()).unwrap();
+    let helm = |line: &str| cluster.run(&format!("helm -n gpuveil-system {line}"), "").succeeded();
+    helm(&format!("install gpuveil {} --create-namespace", old.display()));
+
+    let monitor = || cluster.get("/apis/apps/v1/namespaces/gpuveil-system/deployments/gpuveil-monitor");
+    helm("upgrade gpuveil deploy/helm/gpuveil --reuse-values");
+    assert_eq!(monitor().status, 404);
+    helm("upgrade gpuveil deploy/helm/gpuveil --reuse-values --set monitor.enabled=true");
+    let container = &monitor().ok()["spec"]["template"]["spec"]["containers"][0];
+    assert_eq!(container["resources"], defaults["resources"]);
+    assert_eq!(container["args"][2], format!("--interval={}", defaults["interval"].as_str().unwrap()));
 }

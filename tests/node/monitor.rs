@@ -18,7 +18,9 @@ fn the_monitor_finds_a_leak_and_takes_none_of_the_servers_calls() {
     let spec = json!({"runtimeClassName": "nvidia", "containers": [container]});
     lab.create("plain", &json!({"metadata": {"name": "leak"}, "spec": spec})).ok();
     let metrics = || lab.get("/api/v1/namespaces/gpuveil-system/services/gpuveil-monitor:metrics/proxy/metrics").text;
-    eventually(true, || metrics().contains("gpuveil_leaking_containers{namespace=\"plain\",certainty=\"likely\"} 1\n"));
+    eventually(true, || {
+        metrics().contains("gpuveil_leaking_containers{namespace=\"plain\",certainty=\"certain\"} 1\n")
+    });
     let metrics = metrics();
     assert_contains(&metrics, "gpuveil_monitor_passes_total{outcome=\"whole\"}");
     assert!(!metrics.contains("outcome=\"partial\""), "{metrics}");

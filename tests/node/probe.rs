@@ -48,7 +48,6 @@ fn probe(lab: &Lab, arguments: &str) -> Run {
 fn outcomes(lab: &Lab, image: &str, namespace: &str) -> (i32, Value, Value) {
     let run = probe(lab, &format!("{image} -n {namespace} -o json"));
     let report = run.json();
-    println!("{report}");
     let pods = items(&report["pods"]).iter().map(|pod| json!([pod["outcome"], items(&pod["devices"]).len()]));
     (run.status, pods.collect(), items(&report["faults"]).iter().map(|fault| fault["id"].clone()).collect())
 }

@@ -7,6 +7,7 @@ mod fault;
 mod gpu_pods;
 mod install;
 mod labels;
+mod later_webhooks;
 mod monitor_pass;
 mod nodes;
 mod policies;
@@ -35,6 +36,7 @@ pub async fn run_doctor(options: &Options) -> Result<DoctorReport, DiagnoseError
     let mut report = examine::examine(reader, &context).await?;
     if let Some(registration) = snapshot.registration.as_ref().filter(|registration| registration.is_installed()) {
         test_pod::check(reader, &snapshot, &install::look_at_server(registration), &mut report).await?;
+        later_webhooks::check(reader, &mut report).await?;
     }
     if context.gpu_nodes.is_empty() {
         report.pools = snapshot.nodes.as_ref().map(|_| Vec::new());

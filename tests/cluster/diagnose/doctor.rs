@@ -1,9 +1,9 @@
 //! Each fault of nodes and of the GPU stack is planted in a cluster that had none.
 
 use super::*;
-use crate::common::assert_contains;
-use crate::common::control_plane::ADMIN;
+use crate::common::control_plane::{ADMIN, TENANT};
 use crate::common::pods::TOLERATING;
+use crate::common::{assert_contains, eventually};
 
 const CARD: &str = "labels: {feature.node.kubernetes.io/pci-10de.present: 'true'}";
 const BOTH_HANDLERS: &str = "handlers: ['', runc, nvidia]";
@@ -121,4 +121,58 @@ fn doctor_finds_each_fault_of_nodes_and_the_stack_and_none_in_a_healthy_cluster(
         ["bad-label default", "bad-label typo", "label-without-effect hopeful", "policy-unavailable lost"]
     );
     assert_eq!(each(&cluster.gpuveil("doctor -n lost -o json").json()["faults"], "id"), ["policy-unavailable"]);
+}
+
+/// No kubelet runs here, so no pod answers. `tests/node` has the probe's verdicts.
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn the_probe_takes_a_ready_node_of_each_pool_and_never_passes_what_it_could_not_try() {
+    let cluster = start();
+    let probe = |flags: &str| cluster.gpuveil(&format!("doctor --probe cuda --probe-timeout 1s {flags}"));
+    let refuses = |flags: &str, cause: &str| {
+        let refused = probe(flags);
+        assert_eq!((refused.status, &*refused.stdout), (2, ""));
+        assert_contains(&refused.stderr, cause);
+    };
+    refuses("", "no node has a GPU");
+    refuses("--suggest", "cannot be used with");
+
+    let pool = |name: &str| format!("labels: {{karpenter.sh/nodepool: {name}}}");
+    let one_gpu = "resources: {nvidia.com/gpu: 1}";
+    cluster.machine("a-cordoned", &[EIGHT_GPUS, &pool("a"), "cordoned: true"]);
+    cluster.machine("a-free", &[one_gpu, &pool("a")]);
+    cluster.machine("a-full", &[EIGHT_GPUS, &pool("a")]);
+    cluster.machine("b-amd", &["resources: {amd.com/gpu: 1}", &pool("b")]);
+    cluster.machine("c-full", &[one_gpu, &pool("c")]);
+    cluster.machine(
+        "d-down",
+        &[EIGHT_GPUS, &pool("d"), "taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]"],
+    );
+    cluster.namespace("ml", "", "");
+    cluster.running("ml", "a-full", pod("eight", &[&app(&["resources: {limits: {nvidia.com/gpu: 8}}"])]));
+    cluster.running("ml", "c-full", pod("one", &[&app(&[ONE_GPU])]));
+
+    let run = probe("-o json");
+    let report = run.json();
+    let tried: Value = items(&report["pods"]).iter().map(|pod| json!([pod["node"], pod["request"]])).collect();
+    let expected = "[[a-free, null], [a-free, nvidia.com/gpu], [b-amd, null], [b-amd, amd.com/gpu], [c-full, null]]";
+    assert_eq!((run.status, tried, each(&report["pods"], "outcome")), (2, yaml(expected), vec!["not-run"; 5]));
+    let gaps: Value =
+        items(&report["notSeen"]).iter().map(|gap| json!([gap["objects"], gap["mayHideFindings"]])).collect();
+    assert_eq!(gaps, yaml("[[[a-free, b-amd, c-full], true], [[c], false], [[d], true]]"));
+    assert_eq!(cluster.get(&pods("default")).ok()["items"], json!([]));
+
+    // A user who could not remove the pods makes none, and one who may not create them hears why.
+    let tenant = format!("--as {TENANT}");
+    let grant = |name: &str, rights: &str| {
+        cluster.run(&format!("kubectl create clusterrole {name} {rights}"), "").succeeded();
+        cluster
+            .run(&format!("kubectl create clusterrolebinding {name} --clusterrole {name} --user {TENANT}"), "")
+            .succeeded();
+    };
+    grant("read", "--verb get,list --resource nodes,pods");
+    eventually(true, || probe(&tenant).stderr.contains("needs to create, get and delete pods"));
+    grant("delete", "--verb delete --resource pods");
+    eventually(true, || probe(&tenant).stdout.contains(r#"cannot create resource "pods""#));
+    assert_eq!(probe(&tenant).status, 2);
 }

@@ -62,7 +62,30 @@ fn doctor_finds_each_fault_of_the_install_and_none_in_a_healthy_one() {
     assert_eq!(faults(&cluster), ["invalid-policy"]);
     delete(&format!("{policies}/newer"));
 
-    let original = cluster.get(MUTATING).ok()["webhooks"][0]["clientConfig"].take();
+    let admission = "/apis/admissionregistration.k8s.io/v1";
+    for kind in ["validatingadmissionpolicies", "validatingadmissionpolicybindings"] {
+        delete(&format!("{admission}/{kind}/gpuveil-secret-probe"));
+        assert_eq!(faults(&cluster), ["missing-secret-probe"]);
+        cluster.helm("--force-conflicts");
+    }
+
+    // The same webhook costs a second call only under a name that sorts after ours.
+    for (name, is_named) in [("injector", false), ("zzz-injector", true)] {
+        let entry = "{name: inject.example.com, admissionReviewVersions: [v1], sideEffects: None, \
+            clientConfig: {service: {namespace: plain, name: absent}}, objectSelector: {matchLabels: {inject: 'yes'}}, \
+            rules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}";
+        let configuration = yaml(&format!("{{metadata: {{name: {name}}}, webhooks: [{entry}]}}"));
+        cluster.post(&format!("{admission}/mutatingwebhookconfigurations"), &configuration).ok();
+        let text = cluster.gpuveil("doctor").succeeded().stdout;
+        assert_eq!(
+            text.contains("instead of one, because inject.example.com (in zzz-injector) can"),
+            is_named,
+            "{text}"
+        );
+        assert_eq!(text.contains("two calls"), is_named, "{text}");
+    }
+
+    let original = cluster.get(MUTATING).ok()["webhooks"][1]["clientConfig"].take();
     let configure = |field: &str, value: Value| {
         let mut config = original.clone();
         json_patch::merge(&mut config, &json!({field: value}));
@@ -71,7 +94,7 @@ fn doctor_finds_each_fault_of_the_install_and_none_in_a_healthy_one() {
                 ADMIN,
                 "PATCH",
                 MUTATING,
-                &json!([{"op": "replace", "path": "/webhooks/0/clientConfig", "value": config}]),
+                &json!([{"op": "replace", "path": "/webhooks/1/clientConfig", "value": config}]),
             )
             .ok();
     };
@@ -113,4 +136,56 @@ fn doctor_finds_each_fault_of_the_install_and_none_in_a_healthy_one() {
     cluster.server.process.stop();
     assert_eq!(faults(&cluster), ["dry-run-failed"]);
     assert_contains(&cluster.gpuveil("doctor -n audit").stdout, "the audit is not running");
+
+    cluster
+        .run("kubectl delete mutatingwebhookconfiguration,validatingwebhookconfiguration zz-gpuveil", "")
+        .succeeded();
+    assert_eq!(faults(&cluster), ["not-registered", "label-without-effect audit enforce"]);
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn doctor_names_the_namespaces_whose_gpu_pods_are_unprotected() {
+    let cluster = Installed::in_cluster();
+    cluster.machine("gpu-1", &[EIGHT_GPUS, NVIDIA_TAINT]);
+    for namespace in ["enforce", "audit", "plain", "kube-system"] {
+        cluster.running(namespace, "gpu-1", pod("train", &[&app(&[ONE_GPU])]));
+    }
+    cluster.namespace("shared", "disabled", "");
+    for name in ["one", "two"] {
+        cluster.running(
+            "shared",
+            "gpu-1",
+            annotated(pod(name, &[&app(&[]), "schedulerName: kai-scheduler"]), "gpu-fraction: '0.5'"),
+        );
+    }
+    cluster.running("default", "gpu-1", pod("web", &[&app(&[])]));
+    cluster.create("default", &pod("waiting", &[&app(&[ONE_GPU])])).ok();
+
+    let unprotected =
+        |flags| cluster.gpuveil(&format!("doctor -o json {flags}")).succeeded().json()["unprotectedGpuPods"].take();
+    assert_eq!(unprotected(""), json!({"audit": 1, "plain": 1, "shared": 2}));
+    assert_eq!(unprotected("-n plain"), json!({"plain": 1}));
+    assert_contains(&cluster.gpuveil("doctor").stdout, "namespaces that have not opted in: shared and plain.");
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn a_suggestion_never_lowers_a_gpus_per_node_that_is_spelled_out() {
+    let cluster = Installed::in_cluster();
+    cluster.machine("gpu-1", &["resources: {nvidia.com/gpu: 4}", NVIDIA_TAINT]);
+    cluster.namespace("team", "", "team");
+    // Each row has the specs of `default` and `team`, and the field in the suggestion for each. The built-in value is 8.
+    for (default, team, expected) in [
+        ("{}", "{}", json!([4, 4])),
+        ("{}", "gpusPerNode: 8", json!([4, 8])),
+        ("gpusPerNode: 8", "{}", json!([8, null])),
+        ("gpusPerNode: 2", "gpusPerNode: 16", json!([4, 16])),
+    ] {
+        cluster.apply(policy("default", &yaml(default)));
+        cluster.apply(policy("team", &yaml(team)));
+        let suggested =
+            |flags| cluster.gpuveil(&format!("doctor --suggest -o json {flags}")).json()["spec"]["gpusPerNode"].take();
+        assert_eq!(json!(["", "-n team"].map(suggested)), expected, "{default}, {team}");
+    }
 }
