@@ -6,7 +6,7 @@ use anstyle::Style;
 
 use crate::cli::output::{CYAN, GREEN, RED, YELLOW};
 use crate::cli::screen::{Caption, Screen};
-use crate::diagnose::doctor::{Fault, ProbeOutcome, ProbeReport, ProbeResult};
+use crate::diagnose::doctor::{Fault, ProbeReport, ProbeResult, ProbeVerdict};
 use crate::diagnose::{DoctorReport, Gaps, Pool, Suggestion};
 use crate::manifest::to_yaml;
 use crate::text::{counted, listed, printable};
@@ -84,12 +84,12 @@ fn print_probe_result(screen: &mut Screen, pod: &ProbeResult) -> io::Result<()> 
         Some(devices) => listed(devices, 8),
     };
     let (text, style, result) = match pod.outcome {
-        ProbeOutcome::Passed => ("passed", GREEN, format!("had {devices}")),
-        ProbeOutcome::Failed => ("failed", RED.bold(), format!("had {devices}")),
-        ProbeOutcome::ImageNotPulled => ("not run", YELLOW, "could not pull the image".into()),
-        ProbeOutcome::NoShell => ("not run", YELLOW, "found no shell in the image".into()),
-        ProbeOutcome::NoFreeGpu => ("not run", YELLOW, "found no free GPU".into()),
-        ProbeOutcome::NotRun => ("not run", YELLOW, "gave no answer".into()),
+        ProbeVerdict::Passed => ("passed", GREEN, format!("had {devices}")),
+        ProbeVerdict::Failed => ("failed", RED.bold(), format!("had {devices}")),
+        ProbeVerdict::ImageNotPulled => ("not run", YELLOW, "could not pull the image".into()),
+        ProbeVerdict::NoShell => ("not run", YELLOW, "found no shell in the image".into()),
+        ProbeVerdict::NoFreeGpu => ("not run", YELLOW, "found no free GPU".into()),
+        ProbeVerdict::NotRun => ("not run", YELLOW, "gave no answer".into()),
     };
     let request = pod.request.as_ref().map_or("no request".into(), |resource| format!("1 {resource}"));
     screen.labelled(Caption { indent: 2, width: 9, text, style }, format_args!("A pod with {request} {result}."))

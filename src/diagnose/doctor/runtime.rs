@@ -42,6 +42,15 @@ pub fn check(context: &DoctorContext, stack: &[StackDaemonSet], report: &mut Doc
     }
 
     for name in of_policies.collect::<BTreeSet<_>>() {
+        if let Some(proven) = other_class_of_device_plugin(context, stack, name) {
+            report.notes.push(format!(
+                "The device plugin runs under the RuntimeClass {}, and the policy names {}, which may not work. To \
+                 test it: gpuveil doctor --probe IMAGE. To change it: {}",
+                Quoted(proven),
+                Quoted(name),
+                context.suggest_command()
+            ));
+        }
         let nodes = nodes_without_handler(context, name);
         let facts = snapshot.facts(Facts::NONE.answers);
         if facts
@@ -70,6 +79,25 @@ pub fn check(context: &DoctorContext, stack: &[StackDaemonSet], report: &mut Doc
     }
 }
 
+/// Whether the class exists, and every NVIDIA node that it selects has its handler.
+pub fn can_start_pods(context: &DoctorContext, class: &str) -> bool {
+    context.snapshot.runtime_classes.as_ref().is_some_and(|all| all.contains_key(class))
+        && nodes_without_handler(context, class).is_empty()
+}
+
+/// The class that the device plugin runs under, if that is not the policy's. A class can exist with its handler and
+/// still not work, and the plugin's is known to work.
+pub fn other_class_of_device_plugin<'a>(
+    context: &DoctorContext,
+    stack: &'a [StackDaemonSet],
+    policy_class: &str,
+) -> Option<&'a str> {
+    let plugins = stack.iter().filter(|daemon_set| daemon_set.is_nvidia_device_plugin());
+    let proven: Vec<_> =
+        plugins.map(|plugin| &*plugin.runtime_class).filter(|name| can_start_pods(context, name)).collect();
+    if policy_class.is_empty() || proven.contains(&policy_class) { None } else { proven.first().copied() }
+}
+
 /// The nodes that hand out NVIDIA GPUs for an extended resource, whose pods get the runtime class. Those of a claim do
 /// not.
 pub fn nvidia_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = &'a Node> {
@@ -81,7 +109,7 @@ pub fn nvidia_nodes<'a>(context: &DoctorContext<'a>) -> impl Iterator<Item = &'a
 }
 
 /// The names of the NVIDIA nodes that lack the handler of this class.
-pub fn nodes_without_handler<'a>(context: &DoctorContext<'a>, class: &str) -> Vec<&'a str> {
+fn nodes_without_handler<'a>(context: &DoctorContext<'a>, class: &str) -> Vec<&'a str> {
     let Some(class) = context.snapshot.runtime_classes.as_ref().and_then(|all| all.get(class)) else {
         return Vec::new();
     };

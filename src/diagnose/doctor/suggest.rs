@@ -156,15 +156,11 @@ fn add_taints(context: &DoctorContext, policy: &mut Policy, reasons: &mut Vec<St
 fn choose_class(context: &DoctorContext, stack: &[StackDaemonSet], policy: &mut Policy, reasons: &mut Vec<String>) {
     let Some(classes) = &context.snapshot.runtime_classes else { return };
     let current = policy.runtime_class_name.clone();
-    let works =
-        |name: &&String| classes.contains_key(*name) && runtime::nodes_without_handler(context, name).is_empty();
+    let works = |name: &&String| runtime::can_start_pods(context, name);
     if current.is_empty() {
         return;
     }
-    // A class can exist with its handler and still not work. The one that the device plugin runs under does.
-    let plugins = stack.iter().filter(|daemon_set| daemon_set.is_nvidia_device_plugin());
-    let proven: Vec<_> = plugins.map(|plugin| &plugin.runtime_class).filter(works).collect();
-    if let Some(name) = proven.first().filter(|_| !proven.contains(&&current)) {
+    if let Some(name) = runtime::other_class_of_device_plugin(context, stack, &current) {
         reasons.push(format!("The device plugin runs under the RuntimeClass {}.", Quoted(name)));
         policy.runtime_class_name = name.to_string();
         return;

@@ -108,6 +108,11 @@ fn doctor_finds_each_fault_of_nodes_and_the_stack_and_none_in_a_healthy_cluster(
     assert_eq!(suggested_class(), "gpu");
     cluster.runtime_class("nvidia");
     assert_eq!((faults(&cluster), suggested_class()), (vec![], json!("nvidia")));
+    cluster.daemon_set("default", "cdi", &[&image(PLUGIN_IMAGE, &[]), ANYWHERE, "runtimeClassName: gpu"]);
+    let other_class = r#"The device plugin runs under the RuntimeClass "gpu", and the policy names "nvidia""#;
+    assert!(!cluster.gpuveil("doctor").stdout.contains(other_class), "one plugin runs under the policy's class");
+    delete("/apis/apps/v1/namespaces/kube-system/daemonsets/plugin");
+    assert_contains(&cluster.gpuveil("doctor").succeeded().stdout, other_class);
     cluster.machine("plain", &[EIGHT_GPUS, NVIDIA_TAINT, "handlers: [runc]"]);
     assert_eq!((faults(&cluster), suggested_class()), (vec!["missing-handler plain".into()], json!("")));
     delete("/api/v1/nodes/plain");

@@ -16,7 +16,7 @@ use crate::diagnose::client::ClusterReader;
 use crate::diagnose::command::{DiagnoseError, Options};
 use crate::diagnose::snapshot::ClusterSnapshot;
 use pod_runner::PodRunner;
-pub use report::{ProbeOutcome, ProbeReport, ProbeResult};
+pub use report::{ProbeReport, ProbeResult, ProbeVerdict};
 use target::ProbeTarget;
 
 /// The most pods that exist at one time.

@@ -37,7 +37,7 @@ pub struct ProbeResult {
     pub node: String,
     /// The resource of which the pod requested one. `None` is the pod without a request.
     pub request: Option<String>,
-    pub outcome: ProbeOutcome,
+    pub outcome: ProbeVerdict,
     /// The GPUs' device files that the container had. `None` means that it did not run.
     pub devices: Option<Vec<String>>,
 }
@@ -45,7 +45,7 @@ pub struct ProbeResult {
 /// The verdict on one pod.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum ProbeOutcome {
+pub enum ProbeVerdict {
     Passed,
     Failed,
     ImageNotPulled,
@@ -69,7 +69,7 @@ impl ProbeReport {
                 PodEnding::Listed(devices) => {
                     let fault = fault_of(&target, &devices);
                     fault.inspect(|fault| faulty_nodes.entry(*fault).or_default().push(target.node.clone()));
-                    (if fault.is_some() { ProbeOutcome::Failed } else { ProbeOutcome::Passed }, Some(devices))
+                    (if fault.is_some() { ProbeVerdict::Failed } else { ProbeVerdict::Passed }, Some(devices))
                 }
                 ending => (self.note_missing_answer(ending, &target.node), None),
             };
@@ -86,25 +86,25 @@ impl ProbeReport {
         }));
     }
 
-    fn note_missing_answer(&mut self, ending: PodEnding, node: &str) -> ProbeOutcome {
+    fn note_missing_answer(&mut self, ending: PodEnding, node: &str) -> ProbeVerdict {
         let image = &self.image;
         let (outcome, cause) = match ending {
             PodEnding::ImageNotPulled(message) => {
-                (ProbeOutcome::ImageNotPulled, format!("The image {image} could not be pulled: {}", sentence(&message)))
+                (ProbeVerdict::ImageNotPulled, format!("The image {image} could not be pulled: {}", sentence(&message)))
             }
             PodEnding::NoShell => {
-                (ProbeOutcome::NoShell, format!("The image {image} has no shell. Give one that has the program sh."))
+                (ProbeVerdict::NoShell, format!("The image {image} has no shell. Give one that has the program sh."))
             }
-            PodEnding::NoFreeGpu => (ProbeOutcome::NoFreeGpu, "Another pod took the free GPU first.".into()),
+            PodEnding::NoFreeGpu => (ProbeVerdict::NoFreeGpu, "Another pod took the free GPU first.".into()),
             PodEnding::Failed(message) => {
-                (ProbeOutcome::NotRun, format!("A pod gave no answer: {}", sentence(&message)))
+                (ProbeVerdict::NotRun, format!("A pod gave no answer: {}", sentence(&message)))
             }
             PodEnding::Interrupted | PodEnding::Listed(_) => {
-                (ProbeOutcome::NotRun, "The probe was interrupted.".into())
+                (ProbeVerdict::NotRun, "The probe was interrupted.".into())
             }
         };
         let gap = self.not_seen.note_imprecision(format!("{cause} Nodes:"));
-        gap.may_hide_findings = outcome != ProbeOutcome::NoFreeGpu;
+        gap.may_hide_findings = outcome != ProbeVerdict::NoFreeGpu;
         gap.objects.push(node.to_owned());
         gap.objects.dedup();
         outcome
