@@ -11,7 +11,7 @@ use clap::Args;
 use super::cluster::{ClusterArguments, DefaultScope, exit_status};
 use super::daemon::ending_signal;
 use super::duration::parse_duration;
-use crate::diagnose::doctor::Probe;
+use crate::diagnose::doctor::NodeProbe;
 use crate::diagnose::{DiagnoseError, run_doctor, suggest_policy};
 
 /// The exit status that shells give to a command that Ctrl-C has ended.
@@ -72,7 +72,7 @@ pub fn run(DoctorArguments { suggest, probe, probe_timeout, cluster }: &DoctorAr
 
 fn run_probe(cluster: &ClusterArguments, image: &str, timeout: Duration) -> anyhow::Result<ExitCode> {
     let report = cluster.ask(DefaultScope::ContextNamespace, async |options| {
-        let probe = Probe::prepare(options, image, timeout).await?;
+        let probe = NodeProbe::prepare(options, image, timeout).await?;
         let interrupt = ending_signal().map_err(|error| DiagnoseError::NoAnswer(error.to_string()))?;
         Ok(probe.run(interrupt).await)
     })?;

@@ -25,7 +25,7 @@ pub use fault::{Fault, FaultId};
 use gpu_pods::GpuPods;
 pub use monitor_pass::{MonitorPass, run_monitor_pass};
 pub use pools::Pool;
-pub use probe::{Probe, ProbeReport, ProbeResult, ProbeVerdict};
+pub use probe::{NodeProbe, ProbeReport, ProbeResult, ProbeVerdict};
 pub use report::DoctorReport;
 pub use suggest::{Suggestion, suggest_policy};
 

@@ -23,14 +23,14 @@ use target::ProbeTarget;
 const PODS_AT_ONCE: usize = 8;
 
 /// A probe whose nodes are chosen, and that has made no pod yet.
-pub struct Probe<'a> {
+pub struct NodeProbe<'a> {
     reader: &'a ClusterReader,
     runner: PodRunner<'a>,
     targets: Vec<ProbeTarget>,
     report: ProbeReport,
 }
 
-impl<'a> Probe<'a> {
+impl<'a> NodeProbe<'a> {
     /// Chooses the nodes. `timeout` is how long each pod may take.
     pub async fn prepare(options: &'a Options, image: &'a str, timeout: Duration) -> Result<Self, DiagnoseError> {
         let (reader, snapshot) = (&options.reader, ClusterSnapshot::take(options).await?);
