@@ -11,7 +11,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use super::sampled::Sampled;
+use super::scrape::Sampled;
 use crate::k8s::names;
 
 const MOST_NAMESPACES: usize = 200;

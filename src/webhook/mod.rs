@@ -17,7 +17,7 @@ mod request;
 mod response;
 mod reviewed_object;
 mod routes;
-mod sampled;
+mod scrape;
 mod server;
 mod state;
 
@@ -25,6 +25,6 @@ pub use cache::ClusterCache;
 pub use evaluator::Evaluator;
 pub use listen::{ListenAddress, raise_file_limit};
 pub use routes::{admin_routes, review_routes};
-pub use sampled::Sampled;
+pub use scrape::{Sampled, metrics_response};
 pub use server::{serve_port, server_runtime};
 pub use state::Webhook;

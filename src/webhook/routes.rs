@@ -19,6 +19,7 @@ use super::connections::Activity;
 use super::endpoint::Endpoint;
 use super::log;
 use super::metrics::ReviewOutcome;
+use super::scrape::metrics_response;
 use super::state::Webhook;
 
 type SharedWebhook = State<Arc<Webhook>>;
@@ -109,11 +110,5 @@ fn patience(uri: &Uri) -> Duration {
 
 async fn metrics(State(webhook): SharedWebhook) -> Response {
     webhook.metrics.ready.set(check_readiness(&webhook).is_ok().into());
-    let mut text = String::new();
-    match prometheus_client::encoding::text::encode(&mut text, &webhook.registry) {
-        Ok(()) => {
-            ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()
-        }
-        Err(error) => refuse((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
-    }
+    metrics_response(&webhook.registry)
 }

@@ -266,11 +266,11 @@ doctor:
 - name: half an install, with no Service and no caBundle
   add: [{<<: *validating, webhooks: [{<<: *entry, clientConfig: {service: {namespace: gpuveil-system, name: gpuveil}}}]}]
   status: 1
-  expect: {installed: true, faults/*/id: [half-installed, no-endpoints, bad-ca-bundle]}
+  expect: {installed: true, faults/*/id: [half-installed, missing-secret-probe, no-endpoints, bad-ca-bundle]}
 - name: a webhook that changes nothing, and the stack in its reach
   add: [*enforcing, *mutating, *validating, {<<: *plugin, metadata: {namespace: ml, name: plugin}}]
   status: 1
-  expect: {faults/*/id: [dry-run-failed, stack-enforced]}
+  expect: {faults/*/id: [missing-secret-probe, stack-enforced, dry-run-failed]}
 - {name: without the right to list DaemonSets, forbid: [daemonsets], status: 2, expect: {faults: [], notSeen/*/mayHideFindings: [true]}}
 - name: a DRA node that serves the resource and lacks the handler
   add: [{<<: *node, spec: {taints: [*taint]}, status: {capacity: *room, runtimeHandlers: [{name: runc}]}}, *slice, *dra-class]

@@ -7,8 +7,6 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
@@ -20,7 +18,7 @@ use time::OffsetDateTime;
 
 use crate::diagnose::Certainty;
 use crate::diagnose::doctor::{FaultId, MonitorPass};
-use crate::webhook::Sampled;
+use crate::webhook::{Sampled, metrics_response};
 
 /// The most namespaces that one metric names, or one certainty of `leaking_containers`.
 const MOST_NAMESPACES: usize = 200;
@@ -120,12 +118,7 @@ fn set_by_namespace(gauges: &LabelledGauges, counts: BTreeMap<String, u64>, cert
 /// The paths of the port.
 pub fn routes(registry: Registry) -> Router {
     let registry = Arc::new(registry);
-    let metrics = move || async move {
-        let mut text = String::new();
-        let outcome = prometheus_client::encoding::text::encode(&mut text, &registry);
-        let content_type = [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
-        outcome.map(|()| (content_type, text)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
-    };
+    let metrics = move || async move { metrics_response(&registry) };
     Router::new().route("/healthz", get("ok\n")).route("/metrics", get(metrics))
 }
 

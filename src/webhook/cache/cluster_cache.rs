@@ -27,7 +27,7 @@ use crate::api_server::ApiClient;
 use crate::gpu::{Answer, Answers, Facts, Lookup, NodeIndex, RuntimeClasses};
 use crate::policy::{DecodedPolicy, GpuPolicy, Mode, NamespaceAssignment, Policy, REGISTRATION};
 use crate::webhook::progress::Effort;
-use crate::webhook::sampled::Sampled;
+use crate::webhook::scrape::Sampled;
 
 /// The most reviews that wait for reads. Each keeps a connection, so this leaves some for the pods that need no read.
 const MOST_WAITING_REVIEWS: usize = 640;

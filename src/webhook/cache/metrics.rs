@@ -10,7 +10,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Registry, Unit};
 
-use crate::webhook::sampled::Sampled;
+use crate::webhook::scrape::Sampled;
 
 type CacheLabels<const N: usize> = [(&'static str, &'static str); N];
 
