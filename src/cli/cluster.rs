@@ -1,9 +1,11 @@
-//! What `scan`, `explain` and `doctor` share: kubectl's flags, the progress bar and the exit status.
+//! What `scan`, `plan`, `explain` and `doctor` share: kubectl's flags, the progress bar and the exit status.
 
+use std::any::Any;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
 
 use anyhow::ensure;
 use clap::{Args, ValueEnum};
@@ -14,12 +16,12 @@ use serde::Serialize;
 use super::duration::parse_duration;
 use super::output::{FAILED, FOUND, write_json, written};
 use super::screen::Screen;
-use crate::diagnose::{ClusterReader, ConnectionOptions, Gaps, Options};
+use crate::diagnose::{ClusterIdentity, ClusterReader, ConnectionOptions, Gaps, Options, Suggestion};
 use crate::k8s::names;
 use crate::text::Quoted;
 use crate::{diagnose, manifest};
 
-/// The flags that `scan`, `explain` and `doctor` have in common.
+/// The flags that `scan`, `plan`, `explain` and `doctor` have in common.
 #[derive(Args)]
 pub struct ClusterArguments {
     /// The namespace to look at
@@ -40,6 +42,25 @@ pub struct ClusterArguments {
 
     #[command(flatten)]
     connection: Connection,
+
+    #[arg(skip)]
+    origin: OnceLock<ReportOrigin>,
+}
+
+/// When a command began to read, and from which cluster.
+#[derive(Serialize)]
+struct ReportOrigin {
+    time: String,
+    cluster: ClusterIdentity,
+}
+
+/// A report as `-o json` prints it.
+#[derive(Serialize)]
+struct ReportWithOrigin<'a, T> {
+    #[serde(flatten)]
+    origin: Option<&'a ReportOrigin>,
+    #[serde(flatten)]
+    report: &'a T,
 }
 
 #[derive(Args)]
@@ -109,6 +130,8 @@ impl ClusterArguments {
         };
         let answer = tokio::runtime::Runtime::new()?.block_on(async {
             let reader = ClusterReader::connect(&self.connection.options(), progress).await?;
+            let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+            self.origin.get_or_init(|| ReportOrigin { time, cluster: reader.identity() });
             let of_context =
                 (default_scope == DefaultScope::ContextNamespace).then(|| reader.default_namespace().to_owned());
             let named = self.namespace.clone().filter(|name| !name.is_empty());
@@ -122,16 +145,35 @@ impl ClusterArguments {
         answer
     }
 
-    /// Prints a report in the format that `--output` asks for.
-    pub fn print<T: Serialize>(
+    /// Prints a report in the format that `--output` asks for. In JSON it begins with its time and its cluster.
+    pub fn print<T: Serialize + Any>(
         &self,
         report: &T,
         as_text: fn(&mut Screen, &T) -> io::Result<()>,
     ) -> anyhow::Result<()> {
+        // The suggestion of `doctor` is a GpuPolicy, and the API server refuses one with other fields.
+        let origin = self.origin.get().filter(|_| !(report as &dyn Any).is::<Suggestion>());
+        self.write(&ReportWithOrigin { origin, report }, |screen| as_text(screen, report))
+    }
+
+    /// Prints Kubernetes objects in the format that `--output` asks for, with nothing added.
+    pub fn print_manifest<T: Serialize>(
+        &self,
+        objects: &T,
+        as_text: fn(&mut Screen, &T) -> io::Result<()>,
+    ) -> anyhow::Result<()> {
+        self.write(objects, |screen| as_text(screen, objects))
+    }
+
+    fn write(
+        &self,
+        as_json: &impl Serialize,
+        as_text: impl FnOnce(&mut Screen) -> io::Result<()>,
+    ) -> anyhow::Result<()> {
         let mut screen = Screen::stdout();
         let outcome = match self.output {
-            ReportFormat::Text => as_text(&mut screen, report),
-            ReportFormat::Json => write_json(&mut screen.out, report),
+            ReportFormat::Text => as_text(&mut screen),
+            ReportFormat::Json => write_json(&mut screen.out, as_json),
         };
         written(outcome.and_then(|()| screen.out.flush()))
     }

@@ -6,23 +6,25 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::cluster::{ClusterArguments, DefaultScope, exit_status};
-use super::output::{GREEN, TO_EXCUSE, action_label, exception_entry};
+use super::output::{TO_EXCUSE, action_label};
 use super::scan;
 use super::screen::{Caption, Screen};
 use crate::diagnose::{
-    Certainty, ContainerVisibility, EffectiveMode, Explanation, NodeGroup, ObjectName, Placement, PodExplanation,
-    Visibility, WorkloadExplanation, run_explain,
+    Cause, Certainty, ContainerVisibility, EffectiveMode, Explanation, NodeGroup, ObjectName, Placement,
+    PodExplanation, Visibility, WorkloadExplanation, run_explain,
 };
 use crate::gpu::ContainerRole;
+use crate::manifest::to_yaml;
 use crate::rules::Finding;
 use crate::text::{counted, listed, printable};
 
 const EXAMPLES: &str = "\
 Examples:
-  gpuveil explain train-0               a pod in the namespace of your kubeconfig's context
-  gpuveil explain -n ml deploy/web      a Deployment, and one of its pods
-  gpuveil explain -n ml job/finetune    why a Job has no pods
-  gpuveil explain -A train-0 -o json    a pod in whichever namespace has it";
+  gpuveil explain train-0                a pod in the namespace of your context
+  gpuveil explain -n ml deploy/web       a Deployment, and one of its pods
+  gpuveil explain -n ml cronjob/nightly  whether its next run will be denied
+  gpuveil explain -n ml raycluster/llm   any custom resource that owns pods
+  gpuveil explain -A train-0 -o json     a pod in whichever namespace has it";
 
 const MOST_HOLDERS: usize = 10;
 
@@ -30,7 +32,7 @@ const MOST_HOLDERS: usize = 10;
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct ExplainArguments {
-    /// A pod, or KIND/NAME for a deployment, job, statefulset, daemonset or replicaset
+    /// A pod, or KIND/NAME for a workload, such as a deployment, a cronjob or a custom resource that owns pods
     #[arg(value_name = "POD")]
     object_name: String,
 
@@ -53,7 +55,7 @@ pub fn run(ExplainArguments { object_name, name, cluster }: &ExplainArguments) -
 }
 
 fn print(screen: &mut Screen, explanation: &Explanation) -> io::Result<()> {
-    let Explanation { namespace, policy, .. } = explanation;
+    let Explanation { verdict, namespace, policy, .. } = explanation;
     let setting = match explanation.mode {
         EffectiveMode::Enforce => format!("Its namespace enforces the policy {policy:?}."),
         EffectiveMode::Audit => format!("Its namespace only audits, with the policy {policy:?}."),
@@ -62,82 +64,91 @@ fn print(screen: &mut Screen, explanation: &Explanation) -> io::Result<()> {
         EffectiveMode::NotInstalled => "gpuveil is not installed in this cluster.".into(),
         EffectiveMode::Unknown => "It is not known whether its namespace has opted in to gpuveil.".into(),
     };
+    let pod_title = explanation.pod.as_ref().map(|pod| {
+        let place = pod.node.as_ref().map_or(", with no node yet".into(), |node| format!(" on {node}"));
+        format!("{namespace}/{} is {}{place}", pod.name, pod.phase)
+    });
+    if let Some(WorkloadExplanation { workload, pods, pending, wanted, .. }) = &explanation.workload {
+        let pending = if *pending > 0 { format!(" ({pending} Pending)") } else { String::new() };
+        let wanted = wanted.map(|count| format!(" and wants {count}")).unwrap_or_default();
+        screen.heading(format_args!("{workload} has {}{pending}{wanted}", counted(*pods, "pod")))?;
+    } else if let Some(title) = &pod_title {
+        screen.heading(format_args!("Pod {title}"))?;
+    }
+    screen.problem(2, verdict)?;
+
     if let Some(explained) = &explanation.workload {
-        workload(screen, explained, &setting)?;
+        workload(screen, explained, verdict)?;
+        pod_title.iter().try_for_each(|title| screen.section(format_args!("Its pod {title}")))?;
     }
     if let Some(explained) = &explanation.pod {
-        let place = explained.node.as_ref().map_or(", with no node yet".into(), |node| format!(" on {node}"));
-        let title = format!("{namespace}/{} is {}{place}", explained.name, explained.phase);
-        if explanation.workload.is_some() {
-            screen.section(format_args!("Its pod {title}"))?;
-        } else {
-            screen.heading(format_args!("Pod {title}"))?;
-            screen.say(0, &setting)?;
-        }
-        pod(screen, explained, explanation.mode)?;
+        why_pending(screen, explained, verdict)?;
+        containers(screen, explained, verdict)?;
     }
+    screen.section("Admission")?;
+    screen.say(2, setting)?;
+    explanation.pod.iter().try_for_each(|explained| admission(screen, explained, explanation.mode))?;
     screen.gaps(&explanation.not_seen)
 }
 
-fn workload(screen: &mut Screen, explained: &WorkloadExplanation, setting: &str) -> io::Result<()> {
-    let WorkloadExplanation { workload, pods, pending, wanted, denials, causes, reported } = explained;
-    let pending = if *pending > 0 { format!(" ({pending} Pending)") } else { String::new() };
-    screen.heading(format_args!("{workload} has {}{pending} and wants {wanted}", counted(*pods, "pod")))?;
-    screen.say(0, setting)?;
-    let has_cause = !denials.is_empty() || !causes.is_empty() || reported.is_some();
-    if has_cause || pods < wanted {
-        screen.section(if *pods == 0 { "Why it has no pods" } else { "Why it gets no new pods" })?;
+/// Prints what the verdict leaves out.
+fn workload(screen: &mut Screen, explained: &WorkloadExplanation, verdict: &Cause) -> io::Result<()> {
+    let WorkloadExplanation { denials, causes, reported, .. } = explained;
+    denials.iter().take(1).try_for_each(|denial| exception(screen, 2, denial))?;
+    let causes: Vec<_> = causes.iter().filter(|cause| *cause != verdict).collect();
+    let reported = reported.as_ref().filter(|message| !verdict.cause.contains(*message));
+    if denials.len() > 1 || !causes.is_empty() || reported.is_some() {
+        screen.section("What else stops its pods")?;
     }
-    denials.iter().try_for_each(|denial| finding(screen, denial))?;
-    causes.iter().try_for_each(|cause| screen.problem(2, cause))?;
-    match reported {
-        Some(message) => screen.say(2, format_args!("Its controller was told: {message}")),
-        None if !has_cause && pods < wanted => {
-            screen.say(2, "No refusal was found. Its controller may not have got to it yet.")
-        }
-        None => Ok(()),
-    }
+    denials.iter().skip(1).try_for_each(|denial| finding(screen, denial))?;
+    causes.iter().try_for_each(|cause| screen.say(2, &cause.cause))?;
+    reported.iter().try_for_each(|message| screen.say(2, format_args!("Its controller reports: {message}")))
 }
 
-fn pod(screen: &mut Screen, explained: &PodExplanation, mode: EffectiveMode) -> io::Result<()> {
-    let PodExplanation { containers, changed, findings, causes, reported, .. } = explained;
-    screen.section(if explained.node.is_some() {
-        "Containers"
-    } else {
-        "Containers, as they would be on a GPU node"
-    })?;
-    containers
-        .iter()
-        .try_for_each(|visibility| container(screen, visibility, explained.ended.contains(&visibility.name)))?;
-    scan::fixes(screen, containers.iter().flat_map(|visibility| &visibility.leaks))?;
-
-    screen.section("What admission changed")?;
-    if changed.is_empty() {
-        screen.say(2, "Nothing: the pod has no record of a change by gpuveil.")?;
+/// Prints what holds a pod back. Only the verdict has a fix, so that the reader has one thing to do.
+fn why_pending(screen: &mut Screen, explained: &PodExplanation, verdict: &Cause) -> io::Result<()> {
+    let speaker = if explained.node.is_some() { "kubelet" } else { "scheduler" };
+    let messages =
+        [(speaker, explained.reported.as_ref()), ("autoscaler", explained.autoscaler.as_ref().map(|one| &one.message))];
+    let messages = messages.into_iter().filter_map(|(speaker, message)| {
+        message
+            .filter(|message| !verdict.cause.contains(*message))
+            .map(|message| format!("The {speaker} says: {message}"))
+    });
+    let causes: Vec<_> = explained.causes.iter().filter(|cause| *cause != verdict).collect();
+    let messages: Vec<_> = messages.collect();
+    if causes.is_empty() && messages.is_empty() && explained.placement.is_none() {
+        return Ok(());
     }
-    for change in changed {
+    screen.section(format_args!("Why it is {}", explained.phase))?;
+    causes.iter().try_for_each(|cause| screen.say(2, &cause.cause))?;
+    explained.placement.iter().try_for_each(|found| placement(screen, found))?;
+    messages.iter().try_for_each(|message| screen.say(2, message))
+}
+
+fn containers(screen: &mut Screen, explained: &PodExplanation, verdict: &Cause) -> io::Result<()> {
+    let PodExplanation { containers, ended, node, .. } = explained;
+    screen.section(if node.is_some() { "Containers" } else { "Containers, as they would be on a GPU node" })?;
+    containers.iter().try_for_each(|visibility| container(screen, visibility, ended.contains(&visibility.name)))?;
+    let leaks = containers.iter().flat_map(|visibility| &visibility.leaks);
+    scan::fixes(screen, leaks.filter(|leak| leak.route.fix() != verdict.fix))
+}
+
+fn admission(screen: &mut Screen, explained: &PodExplanation, mode: EffectiveMode) -> io::Result<()> {
+    if explained.changed.is_empty() && mode == EffectiveMode::Enforce {
+        screen.say(2, "The pod has no record of a change by gpuveil.")?;
+    }
+    for change in &explained.changed {
         let containers = listed(change.containers.iter().map(|name| format!("{name:?}")), 5);
         screen.say(2, format_args!("[{}] {} ({containers}).", change.rule.id, change.rule.summary))?;
     }
-    if !findings.is_empty() {
+    if !explained.findings.is_empty() {
         screen.section(match mode {
             EffectiveMode::Enforce => "What admission would do if the pod were created again",
             _ => "What enforce would do",
         })?;
     }
-    findings.iter().try_for_each(|found| finding(screen, found))?;
-
-    let is_pending = explained.phase == "Pending";
-    if is_pending || reported.is_some() {
-        screen.section(format_args!("Why it is {}", explained.phase))?;
-    }
-    if is_pending && causes.is_empty() && reported.is_none() && explained.placement.is_none() {
-        screen.say(2, "No cause was found. A pod is also Pending while its images are pulled.")?;
-    }
-    causes.iter().try_for_each(|cause| screen.problem(2, cause))?;
-    explained.placement.iter().try_for_each(|found| placement(screen, found))?;
-    let speaker = if explained.node.is_some() { "kubelet" } else { "scheduler" };
-    reported.iter().try_for_each(|message| screen.say(2, format_args!("The {speaker} says: {message}")))
+    explained.findings.iter().try_for_each(|found| finding(screen, found))
 }
 
 fn container(screen: &mut Screen, visibility: &ContainerVisibility, has_ended: bool) -> io::Result<()> {
@@ -172,35 +183,41 @@ fn container(screen: &mut Screen, visibility: &ContainerVisibility, has_ended: b
 fn finding(screen: &mut Screen, finding: &Finding) -> io::Result<()> {
     let (text, style) = action_label(finding.action);
     screen.labelled(Caption { indent: 2, width: 9, text, style }, &finding.message)?;
-    let Some(exception) = &finding.exception else { return Ok(()) };
-    screen.say(11, TO_EXCUSE)?;
+    exception(screen, 11, finding)
+}
+
+fn exception(screen: &mut Screen, indent: usize, denial: &Finding) -> io::Result<()> {
+    let Some(exception) = &denial.exception else { return Ok(()) };
+    screen.say(indent, TO_EXCUSE)?;
     // The entry is not wrapped, so that it can be copied.
-    writeln!(screen.out, "{:11}{}", "", printable(&exception_entry(exception)))
+    let entry = to_yaml(&[exception]).map_err(io::Error::other)?;
+    entry.lines().try_for_each(|line| writeln!(screen.out, "{:indent$}{}", "", printable(line)))
 }
 
 fn placement(screen: &mut Screen, placement: &Placement) -> io::Result<()> {
-    if placement.groups.is_empty() {
-        screen.say(2, "The cluster has no nodes.")?;
+    let (excluded, others): (Vec<_>, Vec<_>) = placement.groups.iter().partition(|group| group.is_excluded);
+    others.into_iter().try_for_each(|found| group(screen, found))?;
+    match excluded.iter().map(|group| group.nodes.len() as u64).sum() {
+        0 => {}
+        count => {
+            screen.say(2, format_args!("The pod's nodeSelector or affinity excludes {}.", counted(count, "node")))?
+        }
     }
-    placement.groups.iter().try_for_each(|found| group(screen, found))?;
-    if placement.fits.is_none() {
-        let rest = listed(&placement.not_checked, placement.not_checked.len());
-        screen.say(2, format_args!("Not checked, and so the likely cause where it fits: {rest}."))?;
+    match &placement.not_checked[..] {
+        [] => Ok(()),
+        rest => screen.say(2, format_args!("Not checked: {}.", listed(rest, rest.len()))),
     }
-    Ok(())
 }
 
-fn group(screen: &mut Screen, NodeGroup { nodes, causes, holders }: &NodeGroup) -> io::Result<()> {
-    screen.say(2, format_args!("On {} ({}):", counted(nodes.len() as u64, "node"), listed(nodes, 3)))?;
+fn group(screen: &mut Screen, NodeGroup { nodes, causes, holders, .. }: &NodeGroup) -> io::Result<()> {
+    screen.say(2, format_args!("On {} ({}):", counted(nodes.len() as u64, "node"), listed(nodes, 2)))?;
     if causes.is_empty() {
-        screen.labelled(
-            Caption { indent: 4, width: 9, text: "It fits.", style: GREEN },
-            "Taints, selectors and free resources allow it.",
-        )?;
+        screen.say(4, "It fits.")?;
     }
-    if !holders.is_empty() {
-        let pods = holders.iter().map(|holder| format!("{}/{} ({})", holder.namespace, holder.pod, holder.count));
-        screen.say(4, format_args!("GPUs are held by {}.", listed(pods, MOST_HOLDERS)))?;
+    causes.iter().try_for_each(|cause| screen.say(4, &cause.cause))?;
+    if holders.is_empty() {
+        return Ok(());
     }
-    causes.iter().try_for_each(|cause| screen.problem(4, cause))
+    let pods = holders.iter().map(|holder| format!("{}/{} ({})", holder.namespace, holder.pod, holder.count));
+    screen.say(4, format_args!("GPUs are held by {}.", listed(pods, MOST_HOLDERS)))
 }

@@ -8,6 +8,7 @@ mod duration;
 mod explain;
 mod monitor;
 mod output;
+mod plan;
 mod policy_flag;
 mod scan;
 mod screen;
@@ -26,15 +27,17 @@ use doctor::DoctorArguments;
 use explain::ExplainArguments;
 use monitor::MonitorArguments;
 use output::FAILED;
+use plan::PlanArguments;
 use scan::ScanArguments;
 use serve::ServeArguments;
 
 const EXAMPLES: &str = "\
 Examples:
-  gpuveil scan -A                    find the containers that see GPUs which are not theirs
-  gpuveil explain -n ml train-0      say why a pod is Pending
-  gpuveil doctor                     check nodes, taints, policies and the install
-  gpuveil check deployment.yaml      show what admission would do to a manifest";
+  gpuveil scan -A                find containers that see others' GPUs
+  gpuveil plan -n ml             name the workloads that enforce would deny
+  gpuveil explain -n ml train-0  say why a pod is Pending
+  gpuveil doctor                 check nodes, taints, policies and the install
+  gpuveil check deployment.yaml  show what admission would do to a manifest";
 
 /// Keeps GPUs for the containers that request them.
 #[derive(Parser)]
@@ -50,6 +53,10 @@ enum Command {
     ///
     /// It only reads, and needs nothing installed. Exit status: 0 if there is no leak, 1 if there is one, 2 if it could not look, or found none and could not look everywhere.
     Scan(ScanArguments),
+    /// Name the workloads that enforce would deny, or take a GPU from.
+    ///
+    /// It only reads, and needs nothing installed. Exit status: 0 if there is none, 1 if there is one or, with -f, if one gets worse, 2 if it could not look, or found none and could not look everywhere.
+    Plan(PlanArguments),
     /// Say what a pod holds and sees, and why it is Pending or a workload has no pods.
     ///
     /// It only reads, and needs nothing installed. Exit status: 0, or 2 if it could not see enough to answer.
@@ -80,6 +87,7 @@ enum Command {
 pub fn run_cli() -> ExitCode {
     let outcome = match parse().command {
         Command::Scan(arguments) => scan::run(&arguments),
+        Command::Plan(arguments) => plan::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Completions { shell } => print_completions(shell).map(|()| ExitCode::SUCCESS),

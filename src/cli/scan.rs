@@ -16,10 +16,10 @@ use crate::text::{counted, listed};
 
 const EXAMPLES: &str = "\
 Examples:
-  gpuveil scan                          the namespace of your kubeconfig's context
-  gpuveil scan -A                       the whole cluster
-  gpuveil scan -n ml --policy ml.yaml   what enforcing that policy would do
-  gpuveil scan -A -o json               every pod and node by name";
+  gpuveil scan                         the namespace of your context
+  gpuveil scan -A                      the whole cluster
+  gpuveil scan -n ml --policy ml.yaml  what is a leak under that policy
+  gpuveil scan -A -o json              every pod and node by name";
 
 /// The arguments of `scan`.
 #[derive(Args)]
@@ -144,6 +144,9 @@ fn namespaces(screen: &mut Screen, summaries: &[NamespaceSummary]) -> io::Result
         [name, mode, pods, leaking, by_rule(&summary.changes), by_rule(&summary.denials)]
     });
     screen.table(["NAMESPACE", "MODE", "PODS", "LEAKING", "WOULD CHANGE", "WOULD DENY"], rows)?;
+    if summaries.iter().any(|summary| summary.would_deny > 0) {
+        screen.say(2, "For the names of the workloads, run gpuveil plan.")?;
+    }
 
     if summaries.iter().any(|summary| summary.need_restart.len() + summary.need_fix_and_restart.len() > 0) {
         screen.section("Pods that predate the opt-in, and keep their GPUs until they are replaced")?;

@@ -4,15 +4,15 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use anstyle::Style;
-use comfy_table::ColumnConstraint::{ContentWidth, LowerBoundary};
-use comfy_table::{ContentArrangement, Table, Width, presets};
+use comfy_table::{ColumnConstraint, Table, Width, presets};
+use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
 use super::output::{BOLD, CYAN, Paint, YELLOW};
 use crate::diagnose::{Cause, Gaps};
-use crate::text::{listed, printable};
+use crate::text::printable;
 
-const NARROWEST_FOLD: Width = Width::Fixed(10);
+const NARROWEST_FIRST_COLUMN: Width = Width::Fixed(10);
 
 /// Standard output, with its width and its colours.
 pub struct Screen {
@@ -64,48 +64,58 @@ impl Screen {
     pub fn labelled(&mut self, label: Caption, text: impl Display) -> io::Result<()> {
         let margin = label.indent + label.width;
         for (number, line) in self.wrap(margin, &text).iter().enumerate() {
+            // A word that is too long for its column starts further left, or the terminal would split it.
+            let start = margin.min(self.width.saturating_sub(display_width(line)));
+            let mut column = 0;
             if number == 0 && !label.text.is_empty() {
-                let padding = label.width.saturating_sub(label.text.len());
-                write!(self.out, "{:1$}{2}{0:3$}", "", label.indent, self.paint.of(label.style, label.text), padding)?;
-            } else {
-                write!(self.out, "{:margin$}", "")?;
+                write!(self.out, "{:1$}{2}", "", label.indent, self.paint.of(label.style, label.text))?;
+                column = label.indent + label.text.len();
+                if start < margin {
+                    column = 0;
+                    self.gap()?;
+                }
             }
-            writeln!(self.out, "{line}")?;
+            writeln!(self.out, "{:1$}{line}", "", start.saturating_sub(column))?;
         }
         Ok(())
     }
 
-    /// Wraps text at spaces only, so that names and commands stay whole and can be copied.
-    fn wrap(&self, margin: usize, text: &dyn Display) -> Vec<String> {
-        let options = Options::new(self.width.saturating_sub(margin)).break_words(false);
-        let text = text.to_string();
-        textwrap::wrap(&printable(&text), options.word_splitter(WordSplitter::NoHyphenation))
-            .into_iter()
-            .map(Into::into)
-            .collect()
+    /// How to wrap text at spaces only, so that names and commands stay whole and can be copied.
+    pub fn wrapping(width: usize) -> Options<'static> {
+        Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation)
     }
 
-    /// Prints a table, in which each cell is a list of lines. Where the table is too wide, only the first column is
-    /// folded.
+    fn wrap(&self, margin: usize, text: &dyn Display) -> Vec<String> {
+        let text = text.to_string();
+        let options = Self::wrapping(self.width.saturating_sub(margin));
+        textwrap::wrap(&printable(&text), options).into_iter().map(Into::into).collect()
+    }
+
+    /// Prints a table, in which each cell is a list of lines. Where the table is too wide, each row becomes a block.
     pub fn table<const N: usize>(
         &mut self,
         header: [&str; N],
         rows: impl Iterator<Item = [Vec<String>; N]>,
     ) -> io::Result<()> {
+        let rows: Vec<_> = rows.collect();
+        let cell = |lines: &Vec<String>| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
         let mut table = Table::new();
-        let width = u16::try_from(self.width.saturating_sub(2)).unwrap_or(u16::MAX);
-        table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
-        let cell = |lines: Vec<String>| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
-        table.set_header(header).add_rows(rows.map(|row| row.map(cell)));
-        for column in table.column_iter_mut() {
-            let is_folded = column.index == 0;
-            column.set_padding((0, 2)).set_constraint(if is_folded {
-                LowerBoundary(NARROWEST_FOLD)
-            } else {
-                ContentWidth
-            });
+        table.load_style(presets::NOTHING).set_header(header).add_rows(rows.iter().map(|row| row.each_ref().map(cell)));
+        table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+        table.set_constraints([ColumnConstraint::LowerBoundary(NARROWEST_FIRST_COLUMN)]);
+        let lines: Vec<_> = table.lines().map(|line| format!("  {}", line.trim_end())).collect();
+        if lines.iter().all(|line| display_width(line) <= self.width) {
+            return lines.iter().try_for_each(|line| writeln!(self.out, "{line}"));
         }
-        table.lines().try_for_each(|line| writeln!(self.out, "  {}", line.trim_end()))
+        let width = header.iter().skip(1).map(|text| text.len() + 2).max().unwrap_or(0);
+        for (column, (text, cell)) in rows.iter().flat_map(|row| header.into_iter().zip(row).enumerate()) {
+            match column {
+                0 => self.say(2, cell.join(", "))?,
+                _ => self
+                    .labelled(Caption { indent: 4, width, text: &text.to_lowercase(), style: CYAN }, cell.join(", "))?,
+            }
+        }
+        Ok(())
     }
 
     /// Prints a cause with its fix.
@@ -129,7 +139,6 @@ impl Screen {
             self.section("Not seen")?;
         }
         let label = Caption { indent: 2, width: 2, text: "-", style: YELLOW };
-        gaps.iter()
-            .try_for_each(|gap| self.labelled(label, format!("{} {}", gap.message, listed(&gap.objects, 5)).trim_end()))
+        gaps.iter().try_for_each(|gap| self.labelled(label, gap))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::inventory;
 use super::scheduling::Amounts;
+use super::taints::may_belong_to_others;
 use crate::gpu::{
     ClassifiedPod, Facts, Holding, Input, Node, ResourceKind, Shortage, catalog, is_passing_taint, placement,
 };
@@ -53,6 +54,11 @@ impl Obstacle<'_> {
     pub fn is_wrong_kind_of_node(&self) -> bool {
         matches!(self, Self::NotAdvertised { has_idle_card: false, .. } | Self::NoGpu)
     }
+
+    /// Whether the pod itself rules the node out, by its selector or its affinity.
+    pub fn is_exclusion(&self) -> bool {
+        matches!(self, Self::Selector { .. } | Self::Affinity)
+    }
 }
 
 /// A pod with its total requests, ready to be compared with nodes.
@@ -90,6 +96,16 @@ impl<'a> PodFit<'a> {
     /// Whether the pod needs a GPU.
     pub fn is_gpu_pod(&self) -> bool {
         self.pod.is_gpu_pod()
+    }
+
+    /// The labels that the pod's node must have.
+    pub fn node_selector(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        self.pod.node_selector()
+    }
+
+    /// Whether a taint may keep its nodes for others, so that this pod's author must not be told to tolerate it.
+    pub fn is_reserved_for_others(&self, taint: &Taint) -> bool {
+        !self.pod.policy.lists(taint) && may_belong_to_others(taint, self.namespace())
     }
 
     /// The resources that a node must advertise.

@@ -1,4 +1,4 @@
-//! What `scan`, `explain` and `doctor` find out. They read a cluster, and leave the judging of pods to `rules`.
+//! What `scan`, `plan`, `explain` and `doctor` find out. They read a cluster, and leave the judging of pods to `rules`.
 
 mod client;
 mod command;
@@ -7,6 +7,8 @@ mod explain;
 mod fit;
 mod inventory;
 mod owner;
+mod owner_index;
+mod plan;
 mod references;
 mod registration;
 mod report;
@@ -19,11 +21,15 @@ mod taints;
 mod usage;
 mod visibility;
 
-pub use client::{ClusterReader, ConnectionOptions};
+pub use client::{ClusterIdentity, ClusterReader, ConnectionOptions};
 pub use command::{DiagnoseError, Options};
 pub use doctor::{DoctorReport, Pool, Suggestion, run_doctor, suggest_policy};
 pub use explain::{
     Cause, Explanation, NodeGroup, ObjectName, Placement, PodExplanation, WorkloadExplanation, run_explain,
+};
+pub use plan::{
+    Difference, NamespacePlan, NamespaceSetting, Outcome, Overlay, PlanReport, PlannedFinding, SuggestedExceptions,
+    WorkloadPlan, run_plan, suggest_plan_exceptions,
 };
 pub use registration::EffectiveMode;
 pub use report::Gaps;

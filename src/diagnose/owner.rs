@@ -25,8 +25,7 @@ impl Workload {
 
     /// The workload of a pod. It is told from the pod alone, so that no further right is needed.
     pub fn of(pod: &Metadata) -> Self {
-        let controller = pod.owner_references.iter().find(|owner| owner.controller == "true" && owner.kind != "Node");
-        let (kind, name) = controller.map_or(("Pod", &*pod.name), |owner| (&owner.kind, &owner.name));
+        let (kind, name) = pod.controller().map_or(("Pod", &*pod.name), |owner| (&owner.kind, &owner.name));
         let rollout = ROLLOUTS
             .into_iter()
             .filter(|_| kind == "ReplicaSet")

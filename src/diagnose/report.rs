@@ -1,6 +1,7 @@
-//! The parts that all three reports have.
+//! The parts that all reports have.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -9,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::text::listed;
 
 /// Something that is wrong, and what to do about it.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Problem<Id> {
     pub id: Id,
     pub cause: String,
@@ -48,6 +49,12 @@ pub struct Gap {
     pub objects: Vec<String>,
 }
 
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(format!("{} {}", self.message, listed(&self.objects, 5)).trim_end())
+    }
+}
+
 /// Everything that a command could not see, each thing once.
 #[derive(Debug, Default)]
 pub struct Gaps(BTreeMap<String, Gap>);
@@ -77,9 +84,26 @@ impl Gaps {
 
     /// Records a pod that is past the limits of our view. One such pod must not end the command for all others.
     pub fn unreadable_pod(&mut self, json: &RawValue) {
-        let pod: Value = serde_json::from_str(json.get()).unwrap_or_default();
-        let name = ["namespace", "name"].map(|field| pod["metadata"][field].as_str().unwrap_or_default()).join("/");
-        self.note_blind_spot("These pods are too large to read, and were left out:").objects.push(name);
+        self.unreadable("pods", json);
+    }
+
+    /// Records a workload whose template is past the limits of our view.
+    pub fn unreadable_workload(&mut self, json: &RawValue) {
+        self.unreadable("workloads", json);
+    }
+
+    fn unreadable(&mut self, plural: &str, json: &RawValue) {
+        let object: Value = serde_json::from_str(json.get()).unwrap_or_default();
+        let name = ["namespace", "name"].map(|field| object["metadata"][field].as_str().unwrap_or_default()).join("/");
+        self.note_blind_spot(format!("These {plural} are too large to read, and were left out:")).objects.push(name);
+    }
+
+    /// Sorts each gap's objects, and drops those that several lists have led to.
+    pub fn name_objects_once(&mut self) {
+        for gap in self.0.values_mut() {
+            gap.objects.sort();
+            gap.objects.dedup();
+        }
     }
 
     /// The gaps, in the order of their messages.

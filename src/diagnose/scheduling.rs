@@ -10,6 +10,9 @@ use strum::{Display, VariantArray};
 use super::stored_pod::StoredStatus;
 use crate::k8s::{List, Mapping, Metadata, Named, Pairs, Resources, Text, peak_requests, quantity};
 
+/// The labels and annotations by which the coscheduling plugin, Volcano and KAI tie a pod to its group.
+const POD_GROUP_KEYS: [&str; 3] = ["scheduling.x-k8s.io/pod-group", "scheduling.k8s.io/group-name", "pod-group-name"];
+
 /// Resources by name, in the units of `quantity::amount`.
 pub type Amounts = BTreeMap<String, u64>;
 
@@ -37,6 +40,11 @@ pub struct SchedulingSpec<'a> {
     containers: List<SchedulingContainer<'a>>,
     volumes: List<SchedulingVolume>,
     resource_claims: Vec<IgnoredAny>,
+    /// Kubernetes 1.35 called this `workloadRef`.
+    #[serde(alias = "workloadRef")]
+    scheduling_group: Option<IgnoredAny>,
+    host_network: bool,
+    host_users: Option<bool>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -65,6 +73,7 @@ struct SchedulingContainer<'a> {
     resources: Mapping<Resources<'a>>,
     restart_policy: Text<'a>,
     ports: Vec<Port>,
+    restart_policy_rules: Vec<IgnoredAny>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -117,6 +126,17 @@ impl Scheduling<'_> {
                 spec.volumes.iter().any(|volume| volume.persistent_volume_claim.or(volume.ephemeral).is_some())
             }
             WiderConstraint::DraClaims => !spec.resource_claims.is_empty(),
+            WiderConstraint::PodGroup => {
+                let Metadata { labels, annotations, .. } = &*self.metadata;
+                spec.scheduling_group.is_some()
+                    || labels.iter().chain(annotations.iter()).any(|(key, _)| POD_GROUP_KEYS.contains(&key))
+            }
+            // The scheduler places a pod that uses these only on a node whose status declares the feature.
+            WiderConstraint::DeclaredFeatures => {
+                let mut containers = spec.init_containers.iter().chain(spec.containers.iter());
+                (spec.host_network && spec.host_users == Some(false))
+                    || containers.any(|container| !container.restart_policy_rules.is_empty())
+            }
         }
     }
 }
@@ -136,4 +156,8 @@ pub enum WiderConstraint {
     VolumeClaims,
     #[strum(serialize = "DRA claims")]
     DraClaims,
+    #[strum(serialize = "its pod group")]
+    PodGroup,
+    #[strum(serialize = "the nodes' declared features")]
+    DeclaredFeatures,
 }

@@ -1,4 +1,4 @@
-//! What all three commands first learn of a cluster, as far as the user's rights go.
+//! What every command first learns of a cluster, as far as the user's rights go.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -114,6 +114,27 @@ impl ClusterSnapshot {
         this.default = this.assign(None);
         this.dra_pools = this.add_dra_devices(reader).await.unless_forbidden()?;
         Ok(this)
+    }
+
+    /// The same cluster with other policies, and with these labels on its namespaces.
+    pub fn with_settings(&self, policies: PolicySet, namespaces: BTreeMap<String, NamespaceLabels>) -> Self {
+        let mut changed = Self {
+            nodes: self.nodes.clone(),
+            dra_pools: self.dra_pools.clone(),
+            runtime_classes: self.runtime_classes.clone(),
+            registration: None,
+            policies: Some(policies),
+            namespaces: None,
+            default: NamespaceInfo { policy: Arc::default(), policy_unavailable: None, ..self.default.clone() },
+            given_policy: None,
+            now: self.now,
+        };
+        // The registration stays with this snapshot, so the modes are worked out here.
+        let assign =
+            |labels: Option<_>| NamespaceInfo { mode: self.assign(labels.clone()).mode, ..changed.assign(labels) };
+        let namespaces = namespaces.into_iter().map(|(name, labels)| (name, assign(Some(labels)))).collect();
+        (changed.namespaces, changed.default) = (Some(namespaces), assign(None));
+        changed
     }
 
     fn assign(&self, labels: Option<NamespaceLabels>) -> NamespaceInfo {

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::k8s::{List, Mapping, Metadata, Pod, PodSpec, Text};
+use crate::k8s::{Container, List, Mapping, Metadata, Pod, PodSpec, Text};
 
 /// A pod's view, with its status.
 #[derive(Debug, Deserialize)]
@@ -81,11 +81,20 @@ impl StoredPod<'_> {
             Some(statuses.iter().find(|status| status.name == container)?.state.terminated.as_ref()?.exit_code)
         };
         let (spec, status) = (&self.pod.spec, &self.status);
-        let is_not_retried = |code| code == 0 || spec.restart_policy == "Never";
-        let is_sidecar = || spec.init_containers.iter().any(|init| init.name == container && init.restarts_always());
-        status.has_finished()
-            || exit_code(&status.ephemeral_container_statuses).is_some()
-            || (exit_code(&status.init_container_statuses).is_some_and(is_not_retried) && !is_sidecar())
-            || (exit_code(&status.container_statuses).is_some_and(is_not_retried) && spec.restart_policy != "Always")
+        if status.has_finished() || exit_code(&status.ephemeral_container_statuses).is_some() {
+            return true;
+        }
+        let own = spec.init_and_ordinary_containers().find(|own| own.name == container);
+        let init_code = exit_code(&status.init_container_statuses);
+        let (Some(own), Some(code)) = (own, init_code.or(exit_code(&status.container_statuses))) else { return false };
+        let is_restarted = match (&*own.restart_policy, &*spec.restart_policy) {
+            ("Always", _) => true,
+            ("Never", _) | ("", "Never") => false,
+            ("", "Always") if init_code.is_none() => true,
+            _ => code != 0,
+        };
+        !is_restarted
+            && !own.has_restart_rule_for(code)
+            && !spec.init_and_ordinary_containers().any(Container::can_restart_pod)
     }
 }

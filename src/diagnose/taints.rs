@@ -8,6 +8,7 @@ const SPOT: &[&str] =
     &["kubernetes.azure.com/scalesetpriority", "cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible"];
 const REPAIR_WORDS: &[&str] = &["amd-dcm", "unhealthy", "upgrade", "maintenance", "drain", "not-ready", "error"];
 const GPU_WORDS: &[&str] = &["gpu", "nvidia", "accelerator"];
+const OWNER_WORDS: &[&str] = &["team", "tenant", "owner", "project", "customer", "group", "user", "reserv"];
 
 /// What a taint is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +34,19 @@ impl TaintPurpose {
             _ if has_any(GPU_WORDS) => Self::Gpu,
             _ => Self::Unknown,
         }
+    }
+}
+
+/// Whether a taint may keep its nodes for someone other than the pods of this namespace. A GPU in its value proves
+/// nothing, as `dedicated=gpu-research` shows.
+pub fn may_belong_to_others(taint: &Taint, namespace: &str) -> bool {
+    let (key, value) = (taint.key.to_lowercase(), taint.value.to_lowercase());
+    let key_has = |words: &[&str]| words.iter().any(|word| key.contains(word));
+    let is_for_all_gpu_pods = (key_has(GPU_WORDS) && !key_has(OWNER_WORDS)) || GPU_WORDS.contains(&&*value);
+    match TaintPurpose::of(taint) {
+        TaintPurpose::Gpu | TaintPurpose::Unknown => !is_for_all_gpu_pods && value != namespace,
+        TaintPurpose::ControlPlane => true,
+        TaintPurpose::Spot | TaintPurpose::Repair => false,
     }
 }
 

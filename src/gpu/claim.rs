@@ -14,6 +14,8 @@ pub struct Claim {
     pub has_admin_access: bool,
     /// The node whose devices the claim holds, if it is allocated on exactly one node.
     pub allocated_node: Option<String>,
+    /// The class and count of each request that has no alternative, and still needs devices of its own.
+    pub awaited_devices: Vec<(String, u64)>,
 }
 
 impl Claim {
@@ -21,6 +23,11 @@ impl Claim {
     pub fn read(object: &Value) -> Self {
         let list = |pointer| object.pointer(pointer).and_then(Value::as_array).into_iter().flatten();
         let requests = list("/spec/devices/requests").chain(list("/spec/spec/devices/requests"));
+        let awaited = requests.clone().filter(|_| object["status"]["allocation"].is_null()).filter_map(|request| {
+            let exact = request.get("exactly").unwrap_or(request);
+            let class = exact["deviceClassName"].as_str().filter(|_| exact["adminAccess"] != true)?;
+            Some((class.to_owned(), exact["count"].as_u64().unwrap_or(1)))
+        });
         let choices: Vec<_> = requests
             .flat_map(|request| {
                 let alternatives = request["firstAvailable"].as_array().into_iter().flatten();
@@ -35,6 +42,7 @@ impl Claim {
             device_classes: classes.map(str::to_owned).collect(),
             has_admin_access: choices_and_results.any(|item| item["adminAccess"] == true),
             allocated_node: node.and_then(Value::as_str).map(str::to_owned),
+            awaited_devices: awaited.collect(),
         }
     }
 

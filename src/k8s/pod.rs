@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::affinity::Affinity;
 use super::env::{Env, EnvFromSource};
-use super::lenient::{List, Mapping, Pairs, Text};
+use super::lenient::{List, Mapping, Pairs, Text, Texts};
 use super::named::Named;
 use super::pod_status::PodStatus;
 use super::toleration::Toleration;
@@ -28,9 +28,15 @@ pub struct Metadata<'a> {
     pub labels: Pairs<'a>,
     pub annotations: Pairs<'a>,
     pub owner_references: List<OwnerReference<'a>>,
+    pub deletion_timestamp: Text<'a>,
 }
 
-impl Metadata<'_> {
+impl<'a> Metadata<'a> {
+    /// The owner that manages the object. The node of a static pod does not count.
+    pub fn controller(&self) -> Option<&OwnerReference<'a>> {
+        self.owner_references.iter().find(|owner| owner.controller == "true" && owner.kind != "Node")
+    }
+
     /// Whether the pod names an owner of this kind.
     pub fn is_owned_by(&self, kind: &str) -> bool {
         self.owner_references.iter().any(|owner| owner.kind == kind)
@@ -44,8 +50,9 @@ impl Metadata<'_> {
 
 /// One item of `ownerReferences`.
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct OwnerReference<'a> {
+    pub api_version: Text<'a>,
     pub kind: Text<'a>,
     pub name: Text<'a>,
     pub controller: Text<'a>,
@@ -69,7 +76,12 @@ pub struct PodSpec<'a> {
     pub restart_policy: Text<'a>,
 }
 
-impl PodSpec<'_> {
+impl<'a> PodSpec<'a> {
+    /// The init containers, and then the ordinary ones.
+    pub fn init_and_ordinary_containers(&self) -> impl Iterator<Item = &Container<'a>> {
+        self.init_containers.iter().chain(self.containers.iter())
+    }
+
     /// Whether Kubernetes' own scheduler places the pod.
     pub fn has_default_scheduler(&self) -> bool {
         matches!(&*self.scheduler_name, "" | "default-scheduler")
@@ -86,7 +98,8 @@ pub struct Container<'a> {
     pub env_from: List<EnvFromSource<'a>>,
     pub resources: Mapping<Resources<'a>>,
     pub volume_mounts: List<VolumeMount<'a>>,
-    restart_policy: Text<'a>,
+    pub restart_policy: Text<'a>,
+    restart_policy_rules: List<RestartRule<'a>>,
     security_context: Mapping<SecurityContext<'a>>,
 }
 
@@ -100,6 +113,32 @@ impl Container<'_> {
     pub fn restarts_always(&self) -> bool {
         self.restart_policy == "Always"
     }
+
+    /// Whether one of the container's `restartPolicyRules` restarts it after this exit code.
+    pub fn has_restart_rule_for(&self, exit_code: i64) -> bool {
+        self.restart_policy_rules.iter().any(|RestartRule { exit_codes, .. }| {
+            exit_codes.values.iter().any(|value| value.parse() == Ok(exit_code)) == (exit_codes.operator == "In")
+        })
+    }
+
+    /// Whether one of the container's `restartPolicyRules` starts all of the pod's containers again.
+    pub fn can_restart_pod(&self) -> bool {
+        self.restart_policy_rules.iter().any(|rule| rule.action == "RestartAllContainers")
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct RestartRule<'a> {
+    action: Text<'a>,
+    exit_codes: Mapping<ExitCodes<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct ExitCodes<'a> {
+    operator: Text<'a>,
+    values: Texts<'a>,
 }
 
 #[derive(Debug, Default, Deserialize)]

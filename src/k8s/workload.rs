@@ -43,6 +43,16 @@ impl WorkloadKind {
         }
     }
 
+    /// The kind's `apiVersion`.
+    pub fn api_version(self) -> String {
+        format!("{}/v1", self.groups()[0]).trim_start_matches('/').to_owned()
+    }
+
+    /// The kind as a URL spells it.
+    pub fn plural(self) -> String {
+        self.name().to_lowercase() + "s"
+    }
+
     /// The JSON pointer of the pod template. It is empty for a Pod itself.
     pub fn template_pointer(self) -> &'static str {
         match self {

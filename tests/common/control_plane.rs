@@ -83,11 +83,15 @@ impl ControlPlane {
 
     /// The scheduler and the controllers of workloads, each under its usual identity.
     pub fn start_controllers(&mut self) {
-        let controllers = "deployment,replicaset,daemonset,job,namespace,garbagecollector";
+        self.start_controllers_with("");
+    }
+
+    pub fn start_controllers_with(&mut self, scheduler_flags: &str) {
+        let controllers = "deployment,replicaset,statefulset,daemonset,job,namespace,garbagecollector";
         let manager =
             format!("--use-service-account-credentials --controllers {controllers} --flex-volume-plugin-dir .");
         for (name, user, flags) in
-            [("kube-scheduler", SCHEDULER, ""), ("kube-controller-manager", CONTROLLER_MANAGER, &manager)]
+            [("kube-scheduler", SCHEDULER, scheduler_flags), ("kube-controller-manager", CONTROLLER_MANAGER, &manager)]
         {
             self.kubeconfig(&format!("{name}.conf"), user);
             let flags = format!("--kubeconfig {name}.conf --leader-elect=false --secure-port 0 {flags}");

@@ -1,5 +1,7 @@
 //! A stand-in for the API server that serves a fixed list of objects, for commands that only read.
 
+use std::collections::BTreeSet;
+
 use axum::Router;
 use axum::http::{Method, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
@@ -52,8 +54,11 @@ fn with_defaults(mut object: Value) -> Value {
 
 fn get(objects: &[Value], forbidden: &[String], uri: &Uri) -> (StatusCode, Value) {
     let parts: Vec<_> = uri.path().split('/').collect();
+    if uri.path() == "/apis" {
+        return (StatusCode::OK, groups(objects));
+    }
     let (namespace, plural, name) = match parts[if parts[1] == "api" { 3 } else { 4 }..] {
-        [] => return (StatusCode::OK, json!({"groupVersion": parts[2..].join("/"), "resources": []})),
+        [] => return (StatusCode::OK, kinds(objects, &parts[2..].join("/"))),
         ["namespaces", namespace, plural, ref name @ ..] => (Some(namespace), plural, name.first()),
         [plural, ref name @ ..] => (None, plural, name.first()),
     };
@@ -66,6 +71,7 @@ fn get(objects: &[Value], forbidden: &[String], uri: &Uri) -> (StatusCode, Value
     let mut found = objects.iter().filter(|object| {
         let metadata = &object["metadata"];
         plural_of(object["kind"].as_str().unwrap()) == plural
+            && uri.path().contains(object["apiVersion"].as_str().unwrap())
             && namespace.is_none_or(|namespace| metadata["namespace"] == namespace)
             && name.is_none_or(|name| metadata["name"] == *name)
             && is_selected(object, uri.query().unwrap_or_default())
@@ -74,6 +80,23 @@ fn get(objects: &[Value], forbidden: &[String], uri: &Uri) -> (StatusCode, Value
         Some(_) => found.next().map_or_else(|| refuse(StatusCode::NOT_FOUND), |one| (StatusCode::OK, one.clone())),
         None => (StatusCode::OK, json!({"metadata": {}, "items": found.collect::<Vec<_>>()})),
     }
+}
+
+fn groups(objects: &[Value]) -> Value {
+    let versions: BTreeSet<_> =
+        objects.iter().filter_map(|object| object["apiVersion"].as_str()?.split_once('/')).collect();
+    let groups = versions.into_iter().map(|(group, version)| {
+        json!({"name": group, "versions": [{"groupVersion": format!("{group}/{version}"), "version": version}]})
+    });
+    json!({"groups": groups.collect::<Value>()})
+}
+
+fn kinds(objects: &[Value], api_version: &str) -> Value {
+    let kinds = objects.iter().filter(|object| object["apiVersion"] == api_version).map(|object| {
+        let (kind, namespaced) = (object["kind"].as_str().unwrap(), object["metadata"]["namespace"].is_string());
+        json!({"name": plural_of(kind), "singularName": "", "kind": kind, "namespaced": namespaced, "verbs": []})
+    });
+    json!({"groupVersion": api_version, "resources": kinds.collect::<Value>()})
 }
 
 fn plural_of(kind: &str) -> String {

@@ -1,6 +1,7 @@
 # A healthy cluster, and what each command says when it is changed. `main.rs` runs these.
 #   add:    objects to add, or to put in the place of the cluster's    remove: Kind/name to take away
 #   forbid: resources that the user may not read                       run:    the command's arguments
+#   file:   objects for a file, whose path stands in the arguments as FILE
 #   status: the exit status (default: 0)                               expect: a path in `-o json` -> its value
 shorthand:
 - &gpu {limits: {nvidia.com/gpu: "1"}}
@@ -133,6 +134,46 @@ scan:
   run: -n ml
   status: 1
   expect: {setApart/*/reason: [excused], workloads/*/leaks/*/route: [[not-hidden]], namespaces/0/wouldDeny: 0}
+- name: a container between its restarts, by its own policy or by a rule
+  add:
+  - <<: *pod
+    spec:
+      nodeName: gpu-1
+      restartPolicy: Never
+      containers:
+      - {name: always, image: cuda, env: *all, restartPolicy: Always}
+      - {name: on-failure, image: cuda, env: *all, restartPolicy: OnFailure}
+      - {name: by-rule, image: cuda, env: *all, restartPolicy: Never, restartPolicyRules: [{action: Restart, exitCodes: {operator: In, values: [42]}}]}
+      - {name: other-code, image: cuda, env: *all, restartPolicy: Never, restartPolicyRules: [{action: Restart, exitCodes: {operator: NotIn, values: [42]}}]}
+      - {name: ended, image: cuda, env: *all}
+    status:
+      containerStatuses:
+      - {name: always, state: {terminated: {exitCode: 0}}}
+      - {name: on-failure, state: &exit-42 {terminated: {exitCode: 42}}}
+      - {name: by-rule, state: *exit-42}
+      - {name: other-code, state: *exit-42}
+      - {name: ended, state: *exit-42}
+  - <<: *pod
+    metadata: {namespace: ml, name: never}
+    spec: {nodeName: gpu-1, restartPolicy: Always, containers: [{<<: *cpu-app, restartPolicy: Never}]}
+    status: {containerStatuses: [{name: app, state: *exit-42}]}
+  - <<: *pod
+    metadata: {namespace: ml, name: whole-pod}
+    spec:
+      nodeName: gpu-1
+      initContainers: [{name: set-up, image: cuda}]
+      containers: [{<<: *gpu-app, restartPolicy: Never, restartPolicyRules: [{action: RestartAllContainers, exitCodes: {operator: In, values: [1]}}]}]
+    status: {initContainerStatuses: [{name: set-up, state: {terminated: {exitCode: 0}}}]}
+  run: -n ml
+  status: 1
+  expect: {workloads/*/leaks/*/container: [[always, by-rule, on-failure], [set-up]]}
+- name: a container that holds all of a node has nothing more to see, unless it holds shares
+  add:
+  - {<<: *pod, spec: {nodeName: gpu-1, containers: [{<<: *cpu-app, env: *all, resources: {limits: {nvidia.com/gpu: "4"}}}]}}
+  - {<<: *pod, metadata: {namespace: ml, name: shares}, spec: {nodeName: gpu-1, containers: [{<<: *cpu-app, env: *all, resources: {limits: {nvidia.com/gpu: "4", nvidia.com/gpumem: "100"}}}]}}
+  run: -n ml
+  status: 1
+  expect: {workloads/*/name: [shares]}
 
 explain:
 - name: a running pod
@@ -184,7 +225,7 @@ explain:
       affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: Exists}]}]}}}
       containers: [{<<: *cpu-app, resources: {limits: {nvidia.com/gpus: "1"}}}]
   run: -n ml p
-  expect: {pod/causes/*/id: [no-such-resource], pod/placement/groups/0/causes/*/id: [affinity, not-advertised]}
+  expect: {pod/causes/*/id: [no-such-resource], pod/placement/groups/0/causes/*/id: [affinity]}
 - name: what is not checked leaves the answer open
   add: [{<<: *pod, spec: {<<: *tolerant, volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}}]
   run: -n ml p
@@ -229,6 +270,218 @@ explain:
   add: [{<<: *node, status: {capacity: *room}}, *slice, {<<: *pod, spec: {containers: [{<<: *cpu-app, resources: {limits: {deviceclass.resource.kubernetes.io/gpu.nvidia.com: "64"}}}]}}]
   run: -n ml p
   expect: {pod/placement/fits: false, pod/placement/groups/0/causes/*/id: [too-small]}
+- name: a claim for more devices than a node has
+  add:
+  - {<<: *node, status: {capacity: *room}}
+  - *slice
+  - {apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {namespace: ml, name: many}, spec: {devices: {requests: [{exactly: {deviceClassName: gpu.nvidia.com, count: 64}}]}}}
+  - {<<: *pod, spec: {resourceClaims: [{name: c, resourceClaimName: many}], containers: [*claimant]}}
+  run: -n ml p
+  expect: {verdict/id: too-small, pod/placement/fits: false}
+- name: a pool at zero, and no word from an autoscaler
+  add: [&at-zero {<<: *pod, spec: {<<: *tolerant, nodeSelector: {karpenter.sh/nodepool: l4}}}]
+  run: -n ml p
+  expect: {verdict/id: selector, pod/autoscaler: null, pod/placement/groups/*/isExcluded: [true, true]}
+- name: Cluster Autoscaler gave up, and then found a node
+  add:
+  - *at-zero
+  - &no-scale-up {apiVersion: v1, kind: Event, metadata: {namespace: ml, name: e}, involvedObject: {uid: p}, lastTimestamp: "2026-01-01T10:00:00Z", reason: NotTriggerScaleUp, message: "pod didn't trigger scale-up: 1 max node group size reached"}
+  - {<<: *no-scale-up, metadata: {namespace: ml, name: d}, lastTimestamp: "2026-01-01T10:05:00Z", reason: TriggeredScaleUp, message: "pod triggered scale-up: [{l4 0->1 (max: 4)}]"}
+  run: -n ml p
+  expect: {verdict/id: scaling-up, pod/autoscaler/isAddingNode: true}
+- name: the pool is at its limit
+  add: [*at-zero, *no-scale-up]
+  run: -n ml p
+  expect: {verdict/id: not-scaling-up}
+- name: Karpenter brings a resource that no node has
+  add:
+  - {<<: *pod, spec: *tolerant}
+  - {<<: *no-scale-up, source: {component: karpenter}, reason: Nominated, message: "Pod should schedule on: nodeclaim/l4-x7k2m"}
+  - {<<: *no-scale-up, metadata: {namespace: ml, name: f}, lastTimestamp: "2026-01-01T10:05:00Z", source: {component: default-scheduler}, reason: FailedScheduling}
+  remove: [Node/gpu-1]
+  run: -n ml p
+  expect: {verdict/id: scaling-up}
+- name: other teams' taints are never advised, and the pod's own team's is
+  add:
+  - {<<: *pod, spec: {containers: [*gpu-app], tolerations: [*tolerate, {key: team, value: nlp}]}}
+  - {<<: *node, metadata: {name: gpu-1}, spec: {taints: [*taint, {key: team, value: llm, effect: NoSchedule}]}, status: *gpu-status}
+  - {<<: *node, metadata: {name: gpu-2}, spec: {taints: [{key: dedicated, value: gpu-research, effect: NoSchedule}]}, status: *gpu-status}
+  - {<<: *node, metadata: {name: gpu-3}, spec: {taints: [{key: gpu-owner, value: vision, effect: NoSchedule}]}, status: *gpu-status}
+  - {<<: *node, metadata: {name: gpu-4}, spec: {taints: [{key: tenant, value: ml, effect: NoSchedule}]}, status: *gpu-status}
+  run: -n ml p
+  expect:
+    verdict/fix: 'Add the toleration {key: tenant, value: "ml", effect: NoSchedule}.'
+    pod/placement/groups/*/causes/*/id: [[taint], [reserved-node], [reserved-node], [reserved-node], [not-advertised]]
+- name: a pod group, and a feature that nodes must declare
+  add: [{<<: *pod, spec: {<<: *tolerant, schedulingGroup: {podGroupName: gang}, hostNetwork: true, hostUsers: false}}]
+  run: -n ml p
+  expect: {verdict/id: not-checked, pod/placement/fits: null, pod/placement/notChecked: [its pod group, the nodes' declared features]}
+- name: a running pod that leaks
+  add: [{<<: *pod, spec: {nodeName: gpu-1, containers: [{<<: *cpu-app, env: *all}]}}]
+  run: -n ml p
+  expect: {verdict/id: leak}
+- name: an idle CronJob whose next run will be denied
+  add:
+  - *enforcing
+  - *mutating
+  - *validating
+  - &nightly {apiVersion: batch/v1, kind: CronJob, metadata: {namespace: ml, name: nightly}, spec: {schedule: "@daily", jobTemplate: {spec: {template: &stray {metadata: {labels: {app: web}}, spec: {containers: [*cpu-app], tolerations: [*tolerate]}}}}}}
+  run: -n ml cj/nightly
+  expect: {verdict/id: denied, workload/causes/*/id: [not-due], workload/wanted: null}
+- name: a custom resource that owns pods through another
+  add: &ray
+  - {apiVersion: ray.io/v1, kind: RayJob, metadata: {namespace: ml, name: tune}}
+  - {apiVersion: ray.io/v1, kind: RayCluster, metadata: {namespace: ml, name: tune-x, ownerReferences: [{apiVersion: ray.io/v1, kind: RayJob, name: tune, controller: true}]}}
+  - <<: *pod
+    metadata: {namespace: ml, name: head, ownerReferences: &of-ray [{apiVersion: ray.io/v1, kind: RayCluster, name: tune-x, controller: true}]}
+    spec: {nodeName: gpu-1, containers: [{<<: *cpu-app, env: *all}]}
+  - {<<: *pod, metadata: {namespace: ml, name: worker, ownerReferences: *of-ray}, spec: {containers: [*gpu-app]}}
+  run: -n ml rayjob/tune
+  expect: {workload/kind: RayJob, workload/pods: 2, pod/name: worker, verdict/id: taint}
+- name: a custom resource that may not be read
+  add: *ray
+  forbid: [rayclusters]
+  run: -n ml rayclusters.ray.io/tune-x
+  expect: {workload/pods: 2, notSeen/*/mayHideFindings: [false]}
+- name: a custom kind with a built-in one's name, whose template is denied
+  add: [*enforcing, *mutating, *validating, {apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {namespace: ml, name: gang}, spec: {tasks: [{template: *stray}]}}]
+  run: -n ml jobs.batch.volcano.sh/gang
+  expect: {verdict/id: denied}
+
+plan:
+- name: a healthy cluster
+  run: -A
+  expect: {summary: {workloads: 1, denied: 0, losesGpu: 0, warned: 0, changed: 0, unchanged: 1}, excluded: [kube-system]}
+- name: templates without pods, a lost GPU, a warning and plain changes
+  add: &mixed
+  - *nightly
+  - {<<: *web, spec: {replicas: 0, template: *stray}}
+  - {<<: *web, kind: StatefulSet, metadata: {namespace: ml, name: notebook}, spec: {template: {spec: {containers: [{<<: *cpu-app, env: *all}]}}}}
+  - {<<: *pod, metadata: {namespace: ml, name: large}, spec: {containers: [{<<: *cpu-app, resources: {limits: {nvidia.com/gpu: "16"}}}]}}
+  - {<<: *pod, spec: *leaky}
+  - {<<: *pod, metadata: {namespace: ml, name: q}, spec: {containers: [*gpu-app]}}
+  run: -n ml
+  status: 1
+  expect:
+    namespaces/0/workloads/*/name: [nightly, web, notebook, large, p, q]
+    namespaces/0/workloads/*/outcome: [denied, denied, loses-gpu, warned, changed, changed]
+- name: pods count for their top owner
+  add:
+  - *nightly
+  - {apiVersion: batch/v1, kind: Job, metadata: {namespace: ml, name: nightly-1, ownerReferences: [{apiVersion: batch/v1, kind: CronJob, name: nightly, controller: true}]}, spec: {template: *stray}}
+  - {<<: *pod, metadata: {namespace: ml, name: p, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: nightly-1, controller: true}]}, spec: *leaky}
+  run: -n ml
+  status: 1
+  expect: {namespaces/0/workloads/*/kind: [CronJob], namespaces/0/workloads/0/pods: 1, namespaces/0/workloads/0/findings/*/rule: [stray-toleration]}
+- {name: a custom top owner, add: *ray, run: -n ml, status: 1, expect: {namespaces/0/workloads/*/kind: [RayJob], namespaces/0/workloads/0/pods: 2}}
+- name: owners in a circle
+  add:
+  - {apiVersion: ray.io/v1, kind: RayCluster, metadata: {namespace: ml, name: tune-x, ownerReferences: *of-ray}}
+  - {<<: *pod, metadata: {namespace: ml, name: p, ownerReferences: *of-ray}, spec: *leaky}
+  run: -n ml
+  expect: {namespaces/0/workloads/*/name: [tune-x]}
+- name: what will not be made again is left out
+  add:
+  - {<<: *web, apiVersion: batch/v1, kind: Job, spec: {template: *stray}, status: {conditions: [{type: Complete, status: "True"}]}}
+  - {<<: *web, kind: ReplicaSet, metadata: {namespace: ml, name: old, ownerReferences: *of-ray}, spec: {replicas: 0, template: *stray}}
+  - {<<: *web, kind: StatefulSet, spec: {template: {spec: *tolerant}}, status: {updateRevision: new}}
+  - <<: *pod
+    metadata: {namespace: ml, name: web-0, labels: {controller-revision-hash: old}, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: web, controller: true}]}
+    spec: &stray-spec {nodeName: gpu-1, containers: [*cpu-app], tolerations: [*tolerate]}
+  - {<<: *pod, metadata: {namespace: ml, name: p, deletionTimestamp: "2026-01-01T10:00:00Z"}, spec: *stray-spec}
+  run: -n ml
+  expect: {summary/denied: 0, namespaces/0/workloads/*/kind: [StatefulSet]}
+- name: a sidecar that another webhook adds is only in the pods
+  add:
+  - {<<: *web, spec: {template: {spec: *tolerant}}}
+  - {<<: *pod, metadata: {<<: *replica, name: web-5d9-a}, spec: {<<: *tolerant, nodeName: gpu-1, containers: [*gpu-app, *dind]}}
+  run: -n ml
+  status: 1
+  expect: {namespaces/0/workloads/*/findings/*/containers: [[[dind]]]}
+- name: a node that the author chose counts, and one that the scheduler chose does not
+  add:
+  - {<<: *node, status: *gpu-status}
+  - {<<: *pod, metadata: {namespace: ml, name: pinned, managedFields: &chose-node [{fieldsV1: {"f:spec": {"f:nodeName": {}}}}]}, spec: *leaky}
+  - {<<: *pod, metadata: {namespace: ml, name: pinned-away, managedFields: *chose-node}, spec: {nodeName: cpu-1, containers: [*dind]}}
+  - {<<: *pod, metadata: {namespace: ml, name: scheduled-away}, spec: {nodeName: cpu-1, containers: [*dind]}}
+  run: -n ml
+  status: 1
+  expect:
+    namespaces/0/workloads/*/name: [pinned, scheduled-away, pinned-away]
+    namespaces/0/workloads/*/findings/*/rule: [[pinned-to-gpu-node], [privileged-container], []]
+- name: a GPU through envFrom is lost, and a pod on a node without GPUs has none to lose
+  add:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: ml, name: c}, data: {NVIDIA_VISIBLE_DEVICES: all}}
+  - {<<: *pod, spec: {nodeName: gpu-1, containers: [{<<: *cpu-app, envFrom: [{configMapRef: {name: c}}]}]}}
+  - {<<: *pod, metadata: {namespace: ml, name: q}, spec: {nodeName: cpu-1, containers: [{<<: *cpu-app, env: *all}]}}
+  run: -n ml
+  status: 1
+  expect: {namespaces/0/workloads/*/outcome: [loses-gpu, warned]}
+- {name: kinds that may not be listed are no all-clear, add: [*nightly], forbid: [cronjobs, nodes], run: -n ml, status: 2, expect: {notSeen/*/objects: [null, [cronjobs]]}}
+- {name: nor is a Secret that may not be read, add: *secret-leak, forbid: [secrets], run: -n ml, status: 2, expect: {notSeen/*/objects: [[ml/s]]}}
+- name: a file that excuses one workload and denies another
+  add: *mixed
+  file: [{<<: *policy, spec: {actions: {unschedulable: Deny}, exceptions: [{checks: [stray-toleration], podLabels: {app: web}}]}}]
+  run: -f FILE
+  status: 1
+  expect: {summary/differences: {worse: 1, better: 2, other: 0}, namespaces/0/workloads/*/name: [large, nightly, web]}
+- name: a file that changes nothing, though something is denied
+  add: *mixed
+  file: [*policy, {<<: *policy, metadata: {name: unused}}, {apiVersion: v1, kind: Namespace, metadata: {name: new}}]
+  run: -f FILE
+  expect: {summary/denied: 2, namespaces/0/workloads: []}
+- name: a file that turns enforce on
+  add: [*mutating, *validating, *nightly, {<<: *pod, spec: *leaky}]
+  file: [*enforcing]
+  run: -f FILE
+  status: 1
+  expect: {namespaces/0/today/mode: disabled, namespaces/0/mode: enforce, namespaces/0/workloads/*/difference: [worse, other]}
+- name: a label stays unless an earlier apply has set it
+  add:
+  - *mutating
+  - *validating
+  - *nightly
+  - {<<: *policy, metadata: {name: lax}, spec: {actions: {stray-toleration: Ignore}}}
+  - <<: *enforcing
+    metadata:
+      name: ml
+      labels: {gpuveil.io/mode: enforce, gpuveil.io/policy: lax}
+      annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"metadata": {"labels": {"gpuveil.io/policy": "lax"}}}'}
+  file: [{<<: *enforcing, metadata: {name: ml}}]
+  run: -f FILE
+  status: 1
+  expect: {namespaces/0/mode: enforce, namespaces/0/policy: default, summary/differences/worse: 1}
+- name: a file that withdraws a permission, from a pod that has our toleration
+  add:
+  - {<<: *policy, spec: {allowUnrequested: [{containers: [shell]}]}}
+  - {<<: *pod, metadata: {namespace: ml, name: p, annotations: {gpuveil.io/changes: "add-tolerations: shell"}}, spec: {<<: *stray-spec, containers: [{name: shell, image: cuda}]}}
+  file: [*policy]
+  run: -f FILE
+  status: 1
+  expect: {namespaces/0/workloads/*/outcome: [loses-gpu]}
+- name: a default that drops a taint strands the GPU pods of its heirs
+  add: [*lost, {<<: *policy, metadata: {name: absent}, spec: {}}, {<<: *web, spec: {template: {spec: {containers: [*gpu-app]}}}}]
+  file: [{<<: *policy, spec: {taints: []}}]
+  run: -f FILE
+  status: 1
+  expect: {namespaces/0/workloads/*/findings/*/rule: [[unschedulable]]}
+- name: the suggestion keeps the policy, and leaves out what is not advised
+  add:
+  - *lost
+  - {<<: *policy, metadata: {name: absent, labels: {team: ml}}, spec: {gpusPerNode: 4, exceptions: [{checks: [device-mount], namespaces: [ml]}]}}
+  - *nightly
+  - {<<: *pod, spec: {tolerations: [*tolerate], containers: [*dind]}}
+  - {<<: *web, spec: {template: {spec: {nodeName: cpu-1, containers: [*gpu-app]}}}}
+  run: -n ml --suggest
+  expect:
+    items/*/metadata: [{name: absent, labels: {team: ml}}]
+    items/0/spec:
+      gpusPerNode: 4
+      exceptions:
+      - {checks: [device-mount], namespaces: [ml]}
+      - {checks: [privileged-container, stray-toleration], containers: [dind], images: [docker], namespaces: [ml], reason: For Pod ml/p}
+      - {checks: [stray-toleration], podLabels: {app: web}, containers: [app], images: [cuda], namespaces: [ml], reason: For CronJob ml/nightly}
+- {name: nothing to suggest, run: -A --suggest, expect: {items: []}}
 
 doctor:
 - name: a healthy cluster

@@ -1,4 +1,4 @@
-//! `scan`, `explain` and `doctor`, case by case, over the snapshot of a cluster in `cases.yaml`.
+//! `scan`, `plan`, `explain` and `doctor`, case by case, over the snapshot of a cluster in `cases.yaml`.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -18,6 +18,7 @@ struct Case {
     add: Vec<Value>,
     remove: Vec<String>,
     forbid: Vec<String>,
+    file: Vec<Value>,
     run: String,
     status: i32,
     expect: Map<String, Value>,
@@ -38,7 +39,9 @@ fn run_cases(command: &str) {
     let file: Value = serde_saphyr::from_str_with_options(include_str!("cases.yaml"), options).unwrap();
     let (runtime, mut texts) = (tokio::runtime::Runtime::new().unwrap(), String::new());
     for case in Vec::<Case>::deserialize(&file[command]).unwrap() {
-        let Case { name, run, .. } = &case;
+        let given = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&given, case.file.iter().map(Value::to_string).collect::<String>()).unwrap();
+        let (name, run) = (&case.name, case.run.replace("FILE", given.path().to_str().unwrap()));
         let objects = api_server::overlay(&file["cluster"], &case.add, &case.remove);
         let port = api_server::serve(&runtime, objects, case.forbid.clone());
         let json = at_port(port, &format!("{command} {run} -o json"));
@@ -56,6 +59,11 @@ fn run_cases(command: &str) {
 #[test]
 fn scan() {
     run_cases("scan");
+}
+
+#[test]
+fn plan() {
+    run_cases("plan");
 }
 
 #[test]

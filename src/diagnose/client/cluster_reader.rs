@@ -1,4 +1,4 @@
-//! Reads a cluster with the user's own rights, for `scan`, `explain` and `doctor`.
+//! Reads a cluster with the user's own rights, for the commands that look at one.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use kube::Client;
 use kube::api::GetParams;
 use kube::core::Request;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -20,11 +21,21 @@ use crate::k8s::names;
 /// bring.
 type Progress = dyn Fn(&str, u64, u64) + Send + Sync;
 
+/// Which cluster a report is about.
+#[derive(Clone, Serialize)]
+pub struct ClusterIdentity {
+    /// The API server's URL.
+    server: String,
+    /// The kubeconfig's context. A pod's service account has none.
+    context: Option<String>,
+}
+
 /// A client for the user's cluster.
 #[derive(Clone)]
 pub struct ClusterReader {
     pub client: Client,
     server: String,
+    context: Option<String>,
     timeout: Duration,
     pub progress: Arc<Progress>,
 }
@@ -35,10 +46,19 @@ impl ClusterReader {
         options: &ConnectionOptions,
         progress: impl Fn(&str, u64, u64) + Send + Sync + 'static,
     ) -> Result<Self, ReadError> {
-        let config = options.config().await?;
-        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let (config, context) = options.config().await?;
+        let url = &config.cluster_url;
+        // A URL can hold a password, and this one appears in reports and errors.
+        let credentials =
+            url.authority().and_then(|authority| Some(&authority.as_str()[..=authority.as_str().rfind('@')?]));
+        let server = url.to_string().replacen(credentials.unwrap_or_default(), "", 1).trim_end_matches('/').to_owned();
         let client = Client::try_from(config).map_err(|error| describe_error(error, &server))?;
-        Ok(Self { client, server, timeout: options.request_timeout, progress: Arc::new(progress) })
+        Ok(Self { client, server, context, timeout: options.request_timeout, progress: Arc::new(progress) })
+    }
+
+    /// Which cluster this is.
+    pub fn identity(&self) -> ClusterIdentity {
+        ClusterIdentity { server: self.server.clone(), context: self.context.clone() }
     }
 
     /// The namespace of the kubeconfig's context.

@@ -4,6 +4,7 @@ use kube::Resource;
 
 use crate::api_server::DRA_VERSIONS;
 use crate::gpu::DRA_GROUP;
+use crate::k8s::WorkloadKind;
 
 /// The most objects in a page, which is the same as kubectl's.
 const PAGE_SIZE: u32 = 500;
@@ -19,16 +20,42 @@ pub struct Collection {
     pub labels: Option<String>,
     pub fields: Option<String>,
     pub page_size: u32,
+    pub is_metadata_only: bool,
 }
 
 impl Collection {
     fn new(paths: Vec<String>, plural: &str) -> Self {
-        Self { paths, plural: plural.into(), is_optional: false, labels: None, fields: None, page_size: PAGE_SIZE }
+        Self {
+            paths,
+            plural: plural.into(),
+            is_optional: false,
+            labels: None,
+            fields: None,
+            page_size: PAGE_SIZE,
+            is_metadata_only: false,
+        }
     }
 
     /// The objects of a kind. Without a namespace, they are those of all namespaces.
     pub fn of<K: Resource<DynamicType = ()>>(namespace: Option<&str>) -> Self {
         Self::new(vec![K::url_path(&(), namespace)], &K::plural(&()))
+    }
+
+    /// The objects of a kind that is known only by its names, such as a custom resource.
+    pub fn at(api_version: &str, plural: &str, namespace: Option<&str>) -> Self {
+        let root = if api_version.contains('/') { "apis" } else { "api" };
+        let scope = namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default();
+        Self::new(vec![format!("/{root}/{api_version}/{scope}{plural}")], plural)
+    }
+
+    /// The objects of a built-in kind that holds a pod.
+    pub fn of_workloads(kind: WorkloadKind, namespace: Option<&str>) -> Self {
+        Self::at(&kind.api_version(), &kind.plural(), namespace)
+    }
+
+    /// Lists only the metadata of each object.
+    pub fn metadata_only(self) -> Self {
+        Self { is_metadata_only: true, ..self }
     }
 
     /// The objects of a DRA kind, in whichever API version the cluster serves.

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use kube::client::AuthError;
+use kube::client::{AuthError, RustlsTlsError};
 use kube::core::Status;
 
 /// A failed read, in words that name the cause and hold no secret.
@@ -62,6 +62,21 @@ pub fn describe_error(error: kube::Error, server: &str) -> ReadError {
             ReadError::Credentials(format!("the kubeconfig's plugin could not be run: {error}"))
         }
         kube::Error::Auth(error) => ReadError::Credentials(error.to_string()),
+        // The TLS library's own message would speak of the peer's certificate.
+        kube::Error::RustlsTls(RustlsTlsError::InvalidPrivateKey(rustls::Error::InvalidCertificate(_))) => {
+            ReadError::Credentials(
+                "your client certificate is not valid X.509 version 3. Have it signed again with an extension, such as \
+                 extendedKeyUsage=clientAuth"
+                    .into(),
+            )
+        }
+        kube::Error::RustlsTls(
+            error @ (RustlsTlsError::InvalidPrivateKey(_)
+            | RustlsTlsError::InvalidIdentityPem(_)
+            | RustlsTlsError::MissingPrivateKey
+            | RustlsTlsError::MissingCertificate
+            | RustlsTlsError::UnknownPrivateKeyFormat),
+        ) => ReadError::Credentials(format!("your client certificate and its key cannot be used: {error}")),
         other => {
             let causes = std::iter::successors(Some(&other as &dyn Error), |error| (*error).source());
             ReadError::Unreachable { server, cause: causes.last().map(ToString::to_string).unwrap_or_default() }

@@ -21,9 +21,10 @@ pub struct ConnectionOptions {
 }
 
 impl ConnectionOptions {
-    /// Builds the client's configuration from the kubeconfig and the flags.
-    pub async fn config(&self) -> Result<Config, ReadError> {
+    /// Builds the client's configuration from the kubeconfig and the flags. Also returns the name of the context.
+    pub async fn config(&self) -> Result<(Config, Option<String>), ReadError> {
         let file = self.kubeconfig.as_ref().map_or_else(read_listed, Kubeconfig::read_from);
+        let context = self.options.context.clone().or_else(|| file.as_ref().ok()?.current_context.clone());
         let names_a_cluster = self.kubeconfig.is_some() || self.options.context.is_some();
         let mut config = match file {
             Err(KubeconfigError::ReadConfig(..) | KubeconfigError::FindPath) if is_in_pod() && !names_a_cluster => {
@@ -36,7 +37,7 @@ impl ConnectionOptions {
             config.auth_info.impersonate.clone_from(&self.impersonate);
             config.auth_info.impersonate_groups = Some(self.impersonate_groups.clone());
         }
-        Ok(config)
+        Ok((config, context))
     }
 }
 

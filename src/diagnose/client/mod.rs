@@ -2,11 +2,12 @@
 
 mod cluster_reader;
 mod collection;
+mod discovery;
 mod error;
 mod kubeconfig;
 mod pages;
 
-pub use cluster_reader::ClusterReader;
+pub use cluster_reader::{ClusterIdentity, ClusterReader};
 pub use collection::Collection;
 pub use error::{ReadError, UnlessForbidden};
 pub use kubeconfig::ConnectionOptions;

@@ -111,7 +111,8 @@ impl ClusterReader {
                 continue_token,
                 ..Default::default()
             };
-            let request = Request::new(path).list(&parameters).map_err(kube::Error::BuildRequest)?;
+            let list = if kind.is_metadata_only { Request::list_metadata } else { Request::list };
+            let request = list(&Request::new(path), &parameters).map_err(kube::Error::BuildRequest)?;
             // The body is read as a stream, because `request_text` would hold three copies of the page.
             let mut body = Vec::new();
             copy_buf(self.client.request_stream(request).await?, &mut body).await.map_err(kube::Error::ReadEvents)?;

@@ -28,4 +28,18 @@ pub enum CauseId {
     Suspended,
     NoNodes,
     ScaledToZero,
+    /// A taint keeps the nodes for a purpose or a team that is not known to be the pod's.
+    ReservedNode,
+    /// A CronJob waits for its next run.
+    NotDue,
+    // The rest are only ever a verdict.
+    Denied,
+    Refused,
+    ScalingUp,
+    NotScalingUp,
+    Fits,
+    Leak,
+    AllocationHidden,
+    NotChecked,
+    NoCauseFound,
 }

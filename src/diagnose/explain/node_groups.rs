@@ -25,12 +25,21 @@ pub struct Placement {
     /// The groups of nodes. Those that are nearest to taking the pod come first.
     pub groups: Vec<NodeGroup>,
     pub not_checked: Vec<String>,
+    /// The cause, if the pod's selector or affinity rules out every node.
+    #[serde(skip)]
+    pub unmet_selection: Option<Cause>,
 }
 
 /// The nodes that have the same obstacles for a pod.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct NodeGroup {
     pub nodes: Vec<String>,
+    /// Whether the pod's own selector or affinity rules these nodes out.
+    pub is_excluded: bool,
+    /// Whether these nodes are not of the kind that has what the pod requests.
+    #[serde(skip)]
+    pub lacks_resource: bool,
     /// What keeps the pod off these nodes. The list is empty if it fits there.
     pub causes: Vec<Cause>,
     /// The pods that hold the GPUs which this one waits for, the largest first.
@@ -90,23 +99,53 @@ pub async fn explain(
     // The scheduler knows nothing of handlers.
     let is_schedulable = groups.keys().any(|all| all.iter().all(|one| matches!(one, Obstacle::MissingHandler(_))));
     let mut groups: Vec<_> = groups.into_iter().collect();
-    groups.sort_by_key(|(obstacles, _)| (obstacles.iter().any(Obstacle::is_wrong_kind_of_node), obstacles.len()));
+    groups.sort_by_key(|(obstacles, _)| distance(obstacles, fit));
+    let is_excluded = |obstacles: &[Obstacle]| obstacles.iter().any(Obstacle::is_exclusion);
+    let excludes_all = groups.first().is_some_and(|(obstacles, _)| is_excluded(obstacles));
+    let unmet_selection = excludes_all.then(|| wording::unmet_selection(snapshot, fit));
     let groups = groups.into_iter().map(|(obstacles, nodes)| NodeGroup {
         nodes: nodes.iter().map(|node| node.name().to_owned()).collect(),
+        is_excluded: is_excluded(&obstacles),
+        lacks_resource: obstacles.iter().any(Obstacle::is_wrong_kind_of_node),
         causes: obstacles.iter().map(|obstacle| wording::of_obstacle(obstacle, fit, namespace_info)).collect(),
         holders: holders(&obstacles, &nodes, &usage),
     });
     let fits = Some(is_schedulable).filter(|fits| !fits || not_checked.is_empty());
-    Ok(Some(Placement { fits, groups: groups.collect(), not_checked }))
+    Ok(Some(Placement { fits, groups: groups.collect(), not_checked, unmet_selection }))
 }
 
-/// Keeps the obstacles that are worth fixing. On a node without the GPU that the pod needs, no other is.
-fn essential<'a>(obstacles: Vec<Obstacle<'a>>, policy: &Policy) -> Vec<Obstacle<'a>> {
+/// Keeps the obstacles that are worth fixing. No other is on a node that the pod excludes, that lacks its GPU, or that
+/// is too small for it.
+fn essential<'a>(mut obstacles: Vec<Obstacle<'a>>, policy: &Policy) -> Vec<Obstacle<'a>> {
     let lacks_gpu = |obstacle: &&Obstacle| match obstacle {
         Obstacle::NotAdvertised { resource, .. } => is_gpu_resource(resource, policy),
         other => **other == Obstacle::NoGpu,
     };
-    obstacles.iter().find(lacks_gpu).cloned().map_or(obstacles, |obstacle| vec![obstacle])
+    let exclusion = obstacles.iter().find(|obstacle| obstacle.is_exclusion());
+    if let Some(decisive) = exclusion.or_else(|| obstacles.iter().find(lacks_gpu)) {
+        return vec![decisive.clone()];
+    }
+    let is_too_small = |obstacle: &Obstacle| matches!(obstacle, Obstacle::TooSmall { .. });
+    if obstacles.iter().any(is_too_small) {
+        obstacles.retain(is_too_small);
+    }
+    obstacles
+}
+
+/// How far nodes with these obstacles are from taking the pod. Of those that are too small, the largest are nearest.
+fn distance(obstacles: &[Obstacle], fit: &PodFit) -> (u8, usize, u64) {
+    let rank = |obstacle: &Obstacle| match obstacle {
+        _ if obstacle.is_exclusion() => 4,
+        _ if obstacle.is_wrong_kind_of_node() => 3,
+        Obstacle::Taint { taint, .. } if fit.is_reserved_for_others(taint) => 2,
+        Obstacle::TooSmall { .. } => 1,
+        _ => 0,
+    };
+    let shortfall = obstacles.iter().find_map(|obstacle| match obstacle {
+        Obstacle::TooSmall { needed, allocatable, .. } => Some(needed - allocatable),
+        _ => None,
+    });
+    (obstacles.iter().map(rank).max().unwrap_or(0), obstacles.len(), shortfall.unwrap_or(0))
 }
 
 fn holders(obstacles: &[Obstacle], nodes: &[&Node], usage: &Usage) -> Vec<GpuHolder> {

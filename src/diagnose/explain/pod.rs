@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::cause::Cause;
 use super::context::{ExplainContext, condition, view};
+use super::events::AutoscalerEvent;
 use super::node_groups::Placement;
 use super::{events, node_groups, wording};
 use crate::diagnose::command::DiagnoseError;
@@ -13,6 +14,7 @@ use crate::diagnose::references::{PodQuery, References};
 use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::stored_pod::StoredPod;
 use crate::diagnose::visibility::{ContainerVisibility, PodLocation};
+use crate::gpu::{DEVICE_CLASS_PREFIX, class_vendor};
 use crate::rules::{Finding, Rule, recorded_changes, toleration_mismatch, unschedulable};
 
 /// What `explain` says about one pod.
@@ -36,6 +38,7 @@ pub struct PodExplanation {
     /// The last message of the scheduler, or of the kubelet that cannot start the pod.
     pub reported: Option<String>,
     pub placement: Option<Placement>,
+    pub autoscaler: Option<AutoscalerEvent>,
 }
 
 /// One mutation that a pod's annotation records.
@@ -77,6 +80,7 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
         causes: Vec::new(),
         reported: object["status"]["message"].as_str().map(str::to_owned),
         placement: None,
+        autoscaler: None,
     };
     if namespace_info.is_excluded(context.namespace) {
         explanation.findings.clear();
@@ -88,18 +92,28 @@ pub async fn explain(context: &mut ExplainContext<'_>, object: &Value) -> Result
         return Ok(explanation);
     }
 
-    let demand = scheduling.requests();
-    let fit = PodFit::new(&query.input, &demand, &namespace_info.policy, snapshot.facts(references.answers(&query)));
+    let (facts, uid) = (snapshot.facts(references.answers(&query)), &object["metadata"]["uid"]);
+    let mut demand = scheduling.requests();
+    // A claim takes from the same devices as a request for their class does.
+    let claims = pod.spec.resource_claims.iter().filter_map(|reference| facts.claim(reference));
+    for (class, count) in claims.flat_map(|claim| &claim.awaited_devices) {
+        if class_vendor(class, &namespace_info.policy).is_some() {
+            let total = demand.entry(format!("{DEVICE_CLASS_PREFIX}{class}")).or_default();
+            *total = total.saturating_add(*count);
+        }
+    }
+    let fit = PodFit::new(&query.input, &demand, &namespace_info.policy, facts);
     explanation.causes.extend(wording::gates(&scheduling));
     explanation.causes.extend(wording::missing_class(snapshot, &pod.spec));
     if node_name.is_some() {
         let obstacle = node.and_then(|node| fit.missing_handler(node));
         explanation.causes.extend(obstacle.map(|obstacle| wording::of_obstacle(&obstacle, &fit, namespace_info)));
-        explanation.reported = events::last_warning(context, object, |reason| reason != "FailedScheduling").await?;
+        explanation.reported = events::last_warning(context, uid, |reason| reason != "FailedScheduling").await?;
     } else {
         explanation.reported = condition(object, "PodScheduled")["message"].as_str().map(str::to_owned);
         explanation.causes.extend(wording::unadvertised(snapshot, fit.needs(), &namespace_info.policy));
         explanation.placement = node_groups::explain(context, &fit, &pod.spec, &scheduling).await?;
+        explanation.autoscaler = events::autoscaler(context, uid).await?;
         // These findings are left out, because the placement says the same, node by node.
         let is_repeated = |rule| [unschedulable::CHECK.rule, toleration_mismatch::CHECK.rule].contains(&rule);
         explanation.findings.retain(|finding| !is_repeated(finding.rule));

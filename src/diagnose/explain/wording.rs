@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use super::cause::{Cause, CauseId};
 use crate::diagnose::fit::{Obstacle, PodFit};
-use crate::diagnose::inventory;
 use crate::diagnose::registration::EffectiveMode;
 use crate::diagnose::scheduling::Scheduling;
 use crate::diagnose::snapshot::{ClusterSnapshot, NamespaceInfo};
 use crate::diagnose::taints::{TaintPurpose, toleration_for};
-use crate::gpu::is_extended;
+use crate::gpu::{DEVICE_CLASS_PREFIX, is_extended, is_gpu_resource};
 use crate::k8s::{PodSpec, Taint, spell};
 use crate::policy::Policy;
-use crate::text::{Quoted, listed};
+use crate::text::{Quoted, counted, listed};
 
-const EDIT: &str = "Correct the pod's spec, or label the nodes. See: kubectl get nodes --show-labels";
+const EDIT: &str = "Compare the pod's nodeSelector and affinity with: kubectl get nodes --show-labels";
+const IF_AT_ZERO: &str = "If its pool is scaled to zero, ask your cluster admin why no autoscaler has answered.";
 
 /// The cause, if scheduling gates hold the pod back.
 pub fn gates(scheduling: &Scheduling) -> Option<Cause> {
@@ -51,8 +51,8 @@ pub fn unadvertised<'a>(
 ) -> Vec<Cause> {
     let missing = needs.filter(|name| snapshot.nodes.is_some() && !snapshot.all_nodes().any(|node| node.offers(name)));
     let problems = missing.filter(|name| is_extended(name)).map(|name| {
-        let offered: BTreeSet<_> =
-            snapshot.all_nodes().flat_map(|node| inventory::gpus(node, policy)).map(|(name, _)| name).collect();
+        let offered = snapshot.all_nodes().flat_map(|node| node.offered_resources());
+        let offered: BTreeSet<_> = offered.filter(|name| is_gpu_resource(name, policy)).collect();
         let fix = match listed(offered, 5).as_str() {
             "" => "Add a node that has it, or repair the device plugin. Run: gpuveil doctor".into(),
             offered => format!("Check the spelling, or add a node that has it. The nodes' GPUs are {offered}."),
@@ -60,6 +60,32 @@ pub fn unadvertised<'a>(
         Cause::new(CauseId::NoSuchResource, format!("No node advertises {}.", Quoted(name)), fix)
     });
     problems.collect()
+}
+
+/// The cause, for a pod whose selector or affinity rules out every node.
+pub fn unmet_selection(snapshot: &ClusterSnapshot, fit: &PodFit) -> Cause {
+    let is_unmet = |(key, value): &(&str, &str)| !snapshot.all_nodes().any(|node| node.label(key) == Some(value));
+    let Some((key, wanted)) = fit.node_selector().find(is_unmet) else {
+        let cause = "No node meets all of the pod's nodeSelector and required affinity.";
+        return Cause::new(CauseId::Affinity, cause, EDIT);
+    };
+    let mut values = Vec::from_iter(BTreeSet::from_iter(snapshot.all_nodes().filter_map(|node| node.label(key))));
+    // A value that starts as the wanted one does is the likeliest to be meant.
+    values
+        .sort_by_key(|value| std::cmp::Reverse(value.bytes().zip(wanted.bytes()).take_while(|(a, b)| a == b).count()));
+    let fix = match listed(values, 4).as_str() {
+        "" => format!("No node has that key, so check its spelling. {IF_AT_ZERO}"),
+        values => format!("Choose among the nodes' values: {values}. {IF_AT_ZERO}"),
+    };
+    Cause::new(CauseId::Selector, format!("The pod's nodeSelector wants {key}={wanted}, which no node has."), fix)
+}
+
+/// Spells out an amount of a resource, or of the devices of a class.
+fn amount_of(resource: &str, amount: u64) -> String {
+    match resource.strip_prefix(DEVICE_CLASS_PREFIX) {
+        Some(class) => format!("{} of the class {class}", counted(amount, "device")),
+        None => format!("{} of {resource}", spell(resource, amount)),
+    }
 }
 
 /// The cause for one obstacle, in words that read after the names of the nodes. An obstacle that is no mistake has no
@@ -71,11 +97,13 @@ pub fn of_obstacle(obstacle: &Obstacle, fit: &PodFit, namespace_info: &Namespace
         }
         Obstacle::InUse { resource, needed } => Cause::new(
             CauseId::InUse,
-            format!(
-                "The pod needs {} of {resource}, and other pods leave less than that free.",
-                spell(resource, needed)
-            ),
+            format!("The pod needs {}, and other pods leave less than that free.", amount_of(resource, needed)),
             "Wait for other pods to end, stop some, or add a node.",
+        ),
+        Obstacle::Taint { taint, .. } if fit.is_reserved_for_others(taint) => Cause::new(
+            CauseId::ReservedNode,
+            format!("The taint {taint} reserves the node, perhaps for others."),
+            "Choose other nodes, or ask your cluster admin whether this pod may use these.",
         ),
         Obstacle::Taint { taint, ref near_miss } => untolerated(taint, near_miss.as_deref(), fit, namespace_info),
         Obstacle::PassingTaint(taint) => Cause::new(
@@ -107,8 +135,8 @@ pub fn of_obstacle(obstacle: &Obstacle, fit: &PodFit, namespace_info: &Namespace
         Obstacle::TooSmall { resource, needed, allocatable } => Cause::new(
             CauseId::TooSmall,
             format!(
-                "The pod needs {} of {resource}, and even an empty node has only {}.",
-                spell(resource, needed),
+                "The pod needs {}, and even an empty node has only {}.",
+                amount_of(resource, needed),
                 spell(resource, allocatable)
             ),
             "Request less, or add a larger node.",
@@ -143,16 +171,10 @@ fn untolerated(taint: &Taint, near_miss: Option<&str>, fit: &PodFit, namespace_i
             format!("{own_fix} Or create the pod again: gpuveil adds it to new GPU pods here.")
         }
         _ if is_listed => format!("{own_fix} In an enforcing namespace gpuveil does that for every new GPU pod."),
-        TaintPurpose::ControlPlane => String::new(),
         TaintPurpose::Repair => "That takes the node out of service. Wait, or ask your cluster admin.".into(),
         TaintPurpose::Spot => format!("{own_fix} The pod may then be stopped at any time."),
-        _ if !fit.is_gpu_pod() => own_fix,
-        TaintPurpose::Gpu | TaintPurpose::Unknown => {
-            format!(
-                "{own_fix} If it is meant for all GPU pods, list it in the GpuPolicy: gpuveil doctor --suggest -n {}",
-                fit.namespace()
-            )
-        }
+        TaintPurpose::Gpu => format!("{own_fix} A cluster admin can list that taint in the GpuPolicy instead."),
+        TaintPurpose::ControlPlane | TaintPurpose::Unknown => own_fix,
     };
     Cause::new(id, cause, fix)
 }

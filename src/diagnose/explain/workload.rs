@@ -3,21 +3,24 @@
 use k8s_openapi::api::core::v1 as api;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::Selector;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::cause::{Cause, CauseId};
 use super::context::{ExplainContext, condition, view};
+use super::object::FoundObject;
 use super::{events, wording};
-use crate::diagnose::client::Collection;
+use crate::diagnose::client::{Collection, Page};
 use crate::diagnose::command::DiagnoseError;
 use crate::diagnose::owner::Workload;
+use crate::diagnose::owner_index::OwnerIndex;
 use crate::diagnose::references::{PodQuery, References};
 use crate::diagnose::registration::EffectiveMode;
 use crate::diagnose::stored_pod::StoredPod;
 use crate::gpu::Input;
 use crate::k8s::{Pod, WorkloadKind};
 use crate::rules::{Action, Finding};
+use crate::text::Quoted;
 
 /// What `explain` says about a workload.
 #[derive(Serialize)]
@@ -27,7 +30,8 @@ pub struct WorkloadExplanation {
     /// How many of the workload's pods have not finished.
     pub pods: u64,
     pub pending: u64,
-    pub wanted: u64,
+    /// How many pods the workload wants. That is not known of a CronJob or a custom resource.
+    pub wanted: Option<u64>,
     /// The denials that the workload's new pods meet in this namespace.
     pub denials: Vec<Finding>,
     pub causes: Vec<Cause>,
@@ -38,73 +42,122 @@ pub struct WorkloadExplanation {
 /// Explains a workload, and also returns the one of its pods that has most to tell.
 pub async fn explain(
     context: &mut ExplainContext<'_>,
-    kind: WorkloadKind,
-    name: &str,
-    object: &Value,
+    FoundObject { workload, built_in, value: object }: &FoundObject,
 ) -> Result<(WorkloadExplanation, Option<Value>), DiagnoseError> {
     let (snapshot, namespace) = (context.snapshot, context.namespace);
-    let workload = Workload::new(namespace, kind.name(), name);
-    let template: Pod = view(object.pointer(kind.template_pointer()).unwrap_or(&Value::Null))?;
-    let query = PodQuery { input: Input::template(&template, namespace, kind), location: None };
+    let templates: Vec<Pod> = match built_in {
+        Some(kind) => vec![view(object.pointer(kind.template_pointer()).unwrap_or(&Value::Null))?],
+        None => custom_templates(&object["spec"]).into_iter().filter_map(|one| Pod::deserialize(one).ok()).collect(),
+    };
     let mut denials = Vec::new();
     if snapshot.namespace_info(namespace).mode == EffectiveMode::Enforce {
         let mut references = References::default();
-        references.read(context.reader, snapshot, &[query], &mut context.gaps).await?;
-        denials.extend(references.findings(snapshot, &query).into_iter().filter(|one| one.action == Action::Deny));
+        for template in &templates {
+            let input = Input::template(template, namespace, built_in.unwrap_or(WorkloadKind::PodTemplate));
+            let query = PodQuery { input, location: None };
+            references.read(context.reader, snapshot, &[query], &mut context.gaps).await?;
+            denials.extend(references.findings(snapshot, &query).into_iter().filter(|one| one.action == Action::Deny));
+        }
     }
 
-    let idle = idleness(kind, object);
-    let wanted = if idle.is_some() { 0 } else { wanted(kind, object) };
-    let causes = idle.into_iter().chain(wording::missing_class(snapshot, &template.spec)).collect();
-    let mut this = WorkloadExplanation { workload, pods: 0, pending: 0, wanted, denials, causes, reported: None };
-    let pod = this.count_pods(context, object).await?;
+    let idle = idleness(*built_in, object);
+    let wanted = built_in.and_then(|kind| wanted(kind, object)).map(|count| if idle.is_some() { 0 } else { count });
+    let missing_class = templates.iter().find_map(|template| wording::missing_class(snapshot, &template.spec));
+    let causes = idle.into_iter().chain(missing_class).collect();
+    let mut this = WorkloadExplanation {
+        workload: workload.clone(),
+        pods: 0,
+        pending: 0,
+        wanted,
+        denials,
+        causes,
+        reported: None,
+    };
+    // A custom resource's `selector` may mean anything.
+    let pod = this.count_pods(context, built_in.and(object["spec"].get("selector"))).await?;
+    if object.is_null() {
+        let message =
+            format!("You may not read this {}, so only the pods that name it as owner were seen.", workload.kind);
+        match pod {
+            Some(_) => context.gaps.note_imprecision(message),
+            None => context.gaps.note_blind_spot(message),
+        };
+    }
 
     // A Deployment's ReplicaSets get the events, and the Deployment gets this condition.
     this.reported = match condition(object, "ReplicaFailure")["message"].as_str() {
         Some(message) => Some(message.to_owned()),
-        None if this.pods < wanted => events::last_warning(context, object, |reason| reason == "FailedCreate").await?,
+        None if this.pods < wanted.unwrap_or(1) => {
+            // A CronJob's pods are made by its newest Job.
+            let job = object["status"]["active"].as_array().and_then(|jobs| jobs.last());
+            let uid = &job.unwrap_or(&object["metadata"])["uid"];
+            let is_wanted = if built_in.is_some() { |reason: &str| reason == "FailedCreate" } else { |_: &str| true };
+            events::last_warning(context, uid, is_wanted).await?
+        }
         None => None,
     };
     this.reported.take_if(|reported| this.denials.iter().any(|denial| reported.contains(&denial.message)));
     Ok((this, pod))
 }
 
+/// The pod templates in a custom resource, which are known by their shape.
+fn custom_templates(value: &Value) -> Vec<&Value> {
+    match value {
+        _ if value["spec"]["containers"].is_array() => vec![value],
+        Value::Object(fields) => fields.values().flat_map(custom_templates).collect(),
+        Value::Array(items) => items.iter().flat_map(custom_templates).collect(),
+        _ => Vec::new(),
+    }
+}
+
 impl WorkloadExplanation {
     async fn count_pods(
         &mut self,
         context: &mut ExplainContext<'_>,
-        object: &Value,
+        selector: Option<&Value>,
     ) -> Result<Option<Value>, DiagnoseError> {
-        let selector = Selector::try_from(view::<LabelSelector>(&object["spec"]["selector"])?).unwrap_or_default();
-        let pods = Collection::of::<api::Pod>(Some(context.namespace)).with_labels(selector.to_string());
+        let (reader, mut owners) = (context.reader, OwnerIndex::default());
+        let mut pods = Collection::of::<api::Pod>(Some(context.namespace));
+        if let Some(selector) = selector {
+            let selector = Selector::try_from(view::<LabelSelector>(selector)?).unwrap_or_default();
+            pods = pods.with_labels(selector.to_string());
+        }
         let mut chosen: Option<(u8, Value)> = None;
-        let count = |pod: Value| {
-            let Ok(stored) = view::<StoredPod>(&pod) else { return };
-            let metadata = &stored.pod.metadata;
-            let is_child = metadata
-                .owner_references
-                .iter()
-                .any(|owner| owner.kind == &*self.workload.kind && owner.name == &*self.workload.name);
-            if !is_child && Workload::of(metadata) != self.workload {
-                return;
+        let count = async |page: &Page| {
+            for item in page {
+                let Ok(stored) = serde_json::from_str::<StoredPod>(item.get()) else { continue };
+                let metadata = &stored.pod.metadata;
+                let Workload { kind, name, .. } = &self.workload;
+                let is_own =
+                    metadata.owner_references.iter().any(|owner| *owner.kind == **kind && *owner.name == **name)
+                        || match selector {
+                            Some(_) => Workload::of(metadata) == self.workload,
+                            None => owners.owners(reader, metadata, &mut context.gaps).await?.contains(&self.workload),
+                        };
+                if !is_own {
+                    continue;
+                }
+                let is_pending = stored.status.phase == "Pending";
+                self.pods += u64::from(!stored.status.has_finished());
+                self.pending += u64::from(is_pending);
+                let interest =
+                    [!stored.status.has_finished(), is_pending, is_pending && stored.occupied_node().is_none()];
+                let interest = interest.map(u8::from).iter().sum();
+                if chosen.as_ref().is_none_or(|(most, _)| interest > *most) {
+                    chosen = serde_json::from_str(item.get()).ok().map(|pod| (interest, pod));
+                }
             }
-            let is_pending = stored.status.phase == "Pending";
-            self.pods += u64::from(!stored.status.has_finished());
-            self.pending += u64::from(is_pending);
-            let interest = [!stored.status.has_finished(), is_pending, is_pending && stored.occupied_node().is_none()];
-            let interest = interest.map(u8::from).iter().sum();
-            if chosen.as_ref().is_none_or(|(most, _)| interest > *most) {
-                chosen = Some((interest, pod));
-            }
+            Ok(())
         };
-        context.reader.each(&pods, count).await?;
+        reader.pages(&pods, count).await?;
         Ok(chosen.map(|(_, pod)| pod))
     }
 }
 
-fn wanted(kind: WorkloadKind, object: &Value) -> u64 {
+fn wanted(kind: WorkloadKind, object: &Value) -> Option<u64> {
     let number = |pointer| object.pointer(pointer).and_then(Value::as_u64);
-    match kind {
+    Some(match kind {
+        WorkloadKind::CronJob => return None,
         WorkloadKind::DaemonSet => number("/status/desiredNumberScheduled").unwrap_or(0),
         WorkloadKind::Job => {
             let done = number("/status/succeeded").unwrap_or(0);
@@ -112,11 +165,11 @@ fn wanted(kind: WorkloadKind, object: &Value) -> u64 {
             number("/spec/parallelism").unwrap_or(1).min(left)
         }
         _ => number("/spec/replicas").unwrap_or(1),
-    }
+    })
 }
 
 /// The cause, if the workload wants no pods.
-fn idleness(kind: WorkloadKind, object: &Value) -> Option<Cause> {
+fn idleness(kind: Option<WorkloadKind>, object: &Value) -> Option<Cause> {
     let is = |name| condition(object, name)["status"] == "True";
     Some(if is("Complete") {
         Cause::new(CauseId::Finished, "It has completed.", "")
@@ -129,9 +182,12 @@ fn idleness(kind: WorkloadKind, object: &Value) -> Option<Cause> {
             "It is suspended.",
             "Set spec.suspend to false, unless a queue such as Kueue will.",
         )
-    } else if wanted(kind, object) > 0 {
+    } else if kind == Some(WorkloadKind::CronJob) && object["status"]["active"][0].is_null() {
+        let schedule = Quoted(object["spec"]["schedule"].as_str().unwrap_or_default());
+        Cause::new(CauseId::NotDue, format!("It has no Job now. Its schedule is {schedule}."), "")
+    } else if wanted(kind?, object)? > 0 {
         return None;
-    } else if kind == WorkloadKind::DaemonSet {
+    } else if kind == Some(WorkloadKind::DaemonSet) {
         Cause::new(
             CauseId::NoNodes,
             "No node suits its selector and tolerations.",

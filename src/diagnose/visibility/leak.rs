@@ -46,7 +46,7 @@ pub enum Certainty {
     Possible,
 }
 
-/// The way by which a container gets GPUs. `docs/diagnose.md` describes each.
+/// The way by which a container gets GPUs. `docs/scan.md` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]

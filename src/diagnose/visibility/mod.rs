@@ -122,7 +122,7 @@ pub fn container_visibility(
             }
         }
         leaks.extend(finder.leaks_by_other_variables(container, &vendors));
-        if finder.holds_every_gpu(container) {
+        if matches!(location, PodLocation::Known(node) if whole_node::container_holds_every_gpu_of(&pod, container, node)) {
             leaks.clear();
             sees = if sees == Visibility::Unknown { Visibility::Allocation } else { sees };
         }
@@ -283,17 +283,6 @@ impl LeakFinder<'_> {
     /// Whether the pod runs in a sandbox, which has devices of its own.
     fn is_sandboxed(&self) -> bool {
         ["kata", "runsc", "gvisor"].iter().any(|name| self.handler().contains(name))
-    }
-
-    /// Whether the container holds all GPUs of its node, so that there is nothing more for it to see.
-    fn holds_every_gpu(&self, container: &ClassifiedContainer) -> bool {
-        let PodLocation::Known(node) = self.location else { return false };
-        let is_held = |(name, _)| {
-            let capacity = node.supply(name).map(|supply| supply.capacity);
-            container.requested_gpus().any(|(own, count)| own == name && capacity.is_some_and(|all| count >= all))
-        };
-        let gpus = || inventory::gpus(node, self.pod.policy);
-        container.has_gpu() && gpus().next().is_some() && gpus().all(is_held)
     }
 
     fn handler(&self) -> &str {

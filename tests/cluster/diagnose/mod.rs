@@ -1,9 +1,11 @@
-//! `scan`, `explain` and `doctor`, as a user runs them.
+//! `scan`, `plan`, `explain` and `doctor`, as a user runs them.
 
 mod doctor;
 mod explain;
+mod fleet;
 mod generated;
 mod install;
+mod plan;
 mod rights;
 mod scan;
 mod scheduling;

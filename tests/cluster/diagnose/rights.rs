@@ -4,6 +4,8 @@ use std::fs;
 
 use super::*;
 use crate::common::control_plane::{ADMIN, TENANT};
+use crate::common::install::Installed;
+use crate::common::pods::TOLERATING;
 use crate::common::{assert_contains, eventually};
 
 #[test]
@@ -36,6 +38,8 @@ fn commands_do_what_their_user_may_and_say_what_they_could_not_see() {
         parts.iter().for_each(|part| assert_contains(&unsure.stdout, part));
     };
     fails("scan", "cannot list resource \"pods\"");
+    fails("plan", "cannot list resource \"pods\"");
+    fails("plan --suggest", "you may not read namespaces");
     fails("explain train", "cannot get resource \"pods\"");
     fails("doctor --suggest", "you may not list nodes");
 
@@ -44,6 +48,7 @@ fn commands_do_what_their_user_may_and_say_what_they_could_not_see() {
     is_unsure("scan", &["may not list nodes", "these Secrets", "default/keys", "not everything could be checked"]);
     assert!(!tenant("scan").stdout.contains("GpuPolicies"), "this cluster has no such kind to miss");
     is_unsure("explain train", &["depends on an object that could not be read"]);
+    is_unsure("plan", &["may not list nodes", "cronjobs, daemonsets", "Not everything could be checked"]);
     is_unsure("explain waiting", &["may not list nodes"]);
     is_unsure("doctor", &["may not list nodes", "DaemonSets", "not everything could be checked"]);
     // A node that runs a GPU pod has GPUs. Of the others nothing is known.
@@ -131,4 +136,63 @@ fn commands_find_the_cluster_as_kubectl_does() {
     };
     assert_eq!(kubectl("gpuveil scan -n ml").status, 1);
     assert_contains(&kubectl("gpuveil scan --help").succeeded().stdout, "Usage: kubectl gpuveil scan");
+}
+
+#[test]
+#[ignore = "needs a cluster: make test"]
+fn the_viewer_role_gives_an_admin_s_answers_for_all_but_secrets() {
+    let cluster = Installed::in_cluster();
+    cluster.machine("gpu-1", &[EIGHT_GPUS, NVIDIA_TAINT]);
+    cluster.dra_machine("dra-1", &[NVIDIA_TAINT]);
+    let data = json!({"metadata": {"name": "all"}, "data": {"NVIDIA_VISIBLE_DEVICES": "all"}});
+    cluster.post("/api/v1/namespaces/plain/configmaps", &data).ok();
+    cluster.running("plain", "gpu-1", pod("train", &[&app(&[ONE_GPU, "envFrom: [{configMapRef: {name: all}}]"])]));
+    let nightly = workload("CronJob", &pod("nightly", &[&app(&[]), TOLERATING]));
+    cluster.post("/apis/batch/v1/namespaces/enforce/cronjobs", &nightly).ok();
+    cluster.apply(
+        "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: rayclusters.ray.io}, \
+         spec: {group: ray.io, scope: Namespaced, names: {plural: rayclusters, kind: RayCluster, shortNames: [ray]}, \
+         versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}",
+    );
+    let ray = json!({"apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": {"name": "llm"}});
+    eventually(201, || cluster.post("/apis/ray.io/v1/namespaces/plain/rayclusters", &ray).status);
+    let mut worker = owned(pod("worker", &[&app(&[ONE_GPU])]), "RayCluster", "llm");
+    worker["metadata"]["ownerReferences"][0]["apiVersion"] = "ray.io/v1".into();
+    cluster.create("plain", &worker).ok();
+    eventually(0, || cluster.gpuveil("explain -n plain ray/llm").status);
+
+    let bindings = cluster.get("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings").text;
+    assert!(!bindings.contains("gpuveil-viewer"), "the chart binds the role");
+    let bind = format!("kubectl create clusterrolebinding viewer --clusterrole gpuveil-viewer --user {TENANT}");
+    cluster.run(&bind, "").succeeded();
+    eventually(200, || cluster.call(TENANT, "GET", "/api/v1/nodes", &Value::Null).status);
+    let report = |line: &str| {
+        let mut report = cluster.gpuveil(&format!("{line} -o json")).json();
+        report["time"].take();
+        report
+    };
+    for (line, part) in [
+        ("scan -A", "env-from"),
+        ("plan -A", "RayCluster"),
+        ("plan -A --suggest", "nightly"),
+        ("explain -n plain train", "env-from"),
+        ("explain -n plain raycluster/llm", "worker"),
+        ("explain -n enforce cronjob/nightly", "stray-toleration"),
+    ] {
+        let viewed = report(&format!("{line} --as {TENANT}"));
+        assert_eq!((&viewed, items(&viewed["notSeen"])), (&report(line), &[][..]), "{line}");
+        assert_contains(&viewed.to_string(), part);
+    }
+
+    cluster.running("plain", "gpu-1", pod("secret", &[&app(&[ONE_GPU, "envFrom: [{secretRef: {name: keys}}]"])]));
+    for line in ["scan -A", "plan -A", "explain -n plain secret"] {
+        let gaps = report(&format!("{line} --as {TENANT}"))["notSeen"].take();
+        assert_eq!(
+            (&gaps[0]["objects"], &gaps[0]["mayHideFindings"]),
+            (&json!(["plain/keys"]), &json!(true)),
+            "{line}"
+        );
+    }
+    let rules = cluster.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/gpuveil-viewer").ok()["rules"].take();
+    assert!(items(&rules).iter().flat_map(|rule| items(&rule["verbs"])).all(|verb| verb == "get" || verb == "list"));
 }

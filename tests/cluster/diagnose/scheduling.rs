@@ -10,7 +10,7 @@ use crate::common::pods::{TOLERATING, policy};
 use crate::common::{assert_contains, eventually};
 
 /// The pod's node, or nothing once the scheduler has tried and found none.
-fn placement(cluster: &ControlPlane, namespace: &str, name: &str) -> Option<String> {
+pub fn placement(cluster: &ControlPlane, namespace: &str, name: &str) -> Option<String> {
     let read = || cluster.get(&format!("{}/{name}", pods(namespace))).ok();
     let is_tried =
         |pod: Value| pod["spec"]["nodeName"].is_string() || pod["status"]["conditions"][0]["reason"] == "Unschedulable";
@@ -44,8 +44,8 @@ fn explain_names_each_cause_of_pending() {
     ] {
         cluster.machine(name, &fields);
     }
-    cluster.machine("card", &["labels: {feature.node.kubernetes.io/pci-10de.present: 'true'}"]);
-    cluster.machine("cpu", &[]);
+    cluster.machine("card", &["labels: {model: a100, feature.node.kubernetes.io/pci-10de.present: 'true'}"]);
+    cluster.machine("cpu", &[a100]);
     cluster.runtime_class("nvidia");
     cluster.runtime_class("gone");
     let gpus = |count: u32| app(&[&format!("resources: {{limits: {{nvidia.com/gpu: {count}}}}}")]);
