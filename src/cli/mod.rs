@@ -14,7 +14,7 @@ mod scan;
 mod screen;
 mod serve;
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -29,6 +29,7 @@ use monitor::MonitorArguments;
 use output::FAILED;
 use plan::PlanArguments;
 use scan::ScanArguments;
+use screen::Screen;
 use serve::ServeArguments;
 
 const EXAMPLES: &str = "\
@@ -96,7 +97,9 @@ pub fn run_cli() -> ExitCode {
         Command::Serve(arguments) => serve::run(arguments),
     };
     outcome.unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "error: {}", printable(&format!("{error:#}")));
+        let message = format!("error: {}", printable(&format!("{error:#}")));
+        let width = if io::stderr().is_terminal() { textwrap::termwidth() } else { usize::MAX };
+        let _ = writeln!(io::stderr(), "{}", textwrap::fill(&message, Screen::wrapping(width)));
         ExitCode::from(FAILED)
     })
 }

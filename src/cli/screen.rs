@@ -88,7 +88,15 @@ impl Screen {
     fn wrap(&self, margin: usize, text: &dyn Display) -> Vec<String> {
         let text = text.to_string();
         let options = Self::wrapping(self.width.saturating_sub(margin));
-        textwrap::wrap(&printable(&text), options).into_iter().map(Into::into).collect()
+        let mut lines = Vec::new();
+        for line in textwrap::wrap(&printable(&text), options) {
+            // A name that is wider than the terminal goes on after the slash of its namespace or prefix.
+            match line.rfind('/').filter(|_| display_width(&line) > self.width) {
+                Some(slash) => lines.extend([&line[..=slash], &line[slash + 1..]].map(str::to_owned)),
+                None => lines.push(line.into()),
+            }
+        }
+        lines
     }
 
     /// Prints a table, in which each cell is a list of lines. Where the table is too wide, each row becomes a block.

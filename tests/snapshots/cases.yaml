@@ -365,6 +365,7 @@ plan:
   expect:
     namespaces/0/workloads/*/name: [nightly, web, notebook, large, p, q]
     namespaces/0/workloads/*/outcome: [denied, denied, loses-gpu, warned, changed, changed]
+    namespaces/0/workloads/*/mayUseGpusByImage: [false, false, false, false, true, false]
 - name: pods count for their top owner
   add:
   - *nightly

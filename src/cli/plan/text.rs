@@ -11,7 +11,6 @@ use crate::diagnose::{
     WorkloadPlan,
 };
 use crate::manifest::to_yaml;
-use crate::rules::hide_gpus;
 use crate::text::{counted, listed, printable};
 
 const LABEL_WIDTH: usize = 13;
@@ -111,14 +110,12 @@ fn changed(screen: &mut Screen, plans: &[&WorkloadPlan]) -> io::Result<()> {
     let mut counts = RuleCounts::default();
     plans.iter().flat_map(|plan| &plan.effects.changes).for_each(|rule| counts.add(*rule));
     let counts: Vec<_> = counts.iter().map(|(rule, count)| format!("{count} {}", rule.id)).collect();
-    // An image can ask for GPUs by itself, and the API does not show that.
-    let hidden = plans.iter().filter(|plan| plan.on_gpu_nodes > 0 && plan.effects.changes.contains(&hide_gpus::RULE));
-    let hidden = match hidden.count() {
+    let doubt = match plans.iter().filter(|plan| plan.may_use_gpus_by_image).count() {
         0 => String::new(),
-        count => format!(" GPUs are hidden from {count} on GPU nodes."),
+        count => format!(" An image may use GPUs in {count} of them: see gpuveil scan."),
     };
     let workloads = counted(plans.len() as u64, "workload");
-    screen.labelled(caption("~ changed", GREEN), format_args!("{workloads}: {}.{hidden}", counts.join(", ")))
+    screen.labelled(caption("~ changed", GREEN), format_args!("{workloads}: {}.{doubt}", counts.join(", ")))
 }
 
 fn differences(screen: &mut Screen, namespace: &NamespacePlan) -> io::Result<()> {

@@ -119,8 +119,8 @@ fn of_placement(placement: &Placement, was_tried: bool) -> Option<Cause> {
     let mut fixes: Vec<_> = lasting.map_or(&causes[..], std::slice::from_ref).iter().map(|one| &*one.fix).collect();
     fixes.dedup();
     let text: Vec<_> = causes.iter().map(|one| &*one.cause).collect();
-    let verb = if nodes.len() == 1 { "comes" } else { "come" };
-    let cause = format!("No node can take the pod, and {} {verb} nearest. {}", listed(nodes, 1), text.join(" "));
+    let verb = if nodes.len() == 1 { "is" } else { "are" };
+    let cause = format!("No node can take the pod. The nearest {verb} {}. {}", listed(nodes, 1), text.join(" "));
     Some(Cause::new(lasting.unwrap_or(first).id, cause, fixes.join(" ").trim()))
 }
 

@@ -19,7 +19,7 @@ use crate::diagnose::references::{PodQuery, References};
 use crate::diagnose::report::Gaps;
 use crate::diagnose::snapshot::ClusterSnapshot;
 use crate::diagnose::stored_pod::StoredPod;
-use crate::diagnose::visibility::PodLocation;
+use crate::diagnose::visibility::{PodLocation, Route};
 use crate::gpu::{ClassifiedPod, Input};
 use crate::k8s::{Metadata, Pod, WorkloadKind};
 use crate::rules::Verdict;
@@ -113,13 +113,9 @@ impl<'a> Planner<'a> {
             let gpu_node = node.filter(|node| node.is_gpu_node(policy));
             let tally = self.tally.of(workload.clone());
             tally.plan.pods += 1;
-            tally.plan.on_gpu_nodes += u64::from(gpu_node.is_some());
             tally.on_other_nodes += u64::from(node.is_some() && gpu_node.is_none());
             if !self.is_outdated(metadata) {
-                // What a container sees adds to its verdict only where it has `envFrom`.
-                let has_env_from =
-                    pod.spec.init_and_ordinary_containers().any(|container| !container.env_from.is_empty());
-                let location = gpu_node.filter(|_| has_env_from).map(PodLocation::Known);
+                let location = gpu_node.map(PodLocation::Known);
                 pods.push((workload, Replacement::of(pod, item, policy), stored.pod, location));
             }
         }
@@ -174,19 +170,21 @@ impl<'a> Planner<'a> {
             true => {
                 let mut verdict = references.verdict(snapshot, query);
                 correct(input.pod, &mut verdict);
-                (verdict, PlannedFinding::of_env_from(&references.container_visibility(snapshot, query)))
+                (verdict, references.container_visibility(snapshot, query))
             }
-            false => (Verdict::default(), None),
+            false => (Verdict::default(), Vec::new()),
         };
 
-        let (verdict, loss) = judge(self.planned, self.today);
+        let (verdict, containers) = judge(self.planned, self.today);
+        let mut leaks = containers.iter().flat_map(|container| &container.leaks);
+        tally.plan.may_use_gpus_by_image |= leaks.any(|leak| leak.route == Route::NotHidden);
         let mut withdrawn = None;
         if let Some(today) = self.today {
-            let (old_verdict, old_loss) = judge(today, Some(self.planned));
+            let (old_verdict, old_containers) = judge(today, Some(self.planned));
             tally.has_other_patch |= old_verdict.patch != verdict.patch;
             let effects = tally.plan.today.get_or_insert_default();
             effects.add_verdict(input, old_verdict);
-            old_loss.into_iter().for_each(|loss| effects.add(loss));
+            PlannedFinding::of_env_from(&old_containers).into_iter().for_each(|loss| effects.add(loss));
             if is_in_force(self.planned, self.today) && verdict.allowed() {
                 let [old, new] = [today, self.planned].map(|snapshot| {
                     let policy = &snapshot.namespace_info(input.namespace).policy;
@@ -196,6 +194,9 @@ impl<'a> Planner<'a> {
             }
         }
         tally.plan.effects.add_verdict(input, verdict);
-        loss.into_iter().chain(withdrawn).for_each(|loss| tally.plan.effects.add(loss));
+        PlannedFinding::of_env_from(&containers)
+            .into_iter()
+            .chain(withdrawn)
+            .for_each(|loss| tally.plan.effects.add(loss));
     }
 }

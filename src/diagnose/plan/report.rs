@@ -98,7 +98,8 @@ pub struct WorkloadPlan {
     pub name: String,
     /// How many of the workload's pods have not finished.
     pub pods: u64,
-    pub on_gpu_nodes: u64,
+    /// Whether a container runs on a GPU node with nothing that hides the GPUs, so that its image decides.
+    pub may_use_gpus_by_image: bool,
     #[serde(flatten)]
     pub effects: Effects,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -98,7 +98,7 @@ fn every_line_fits_a_terminal_of_80_or_100_columns_and_no_word_is_split() {
             let shown =
                 run(script.env("KUBECONFIG", cluster.folder.path().join("admin.conf")).env("NO_COLOR", "1"), "").stdout;
             assert!(shown.lines().all(|line| line.trim_end().len() <= columns), "{shown}");
-            let words = |text: &str| Vec::from_iter(text.split([' ', ',', '\r', '\n']).map(str::to_lowercase));
+            let words = |text: &str| Vec::from_iter(text.split([' ', ',', '/', '\r', '\n']).map(str::to_lowercase));
             // A table that becomes blocks loses the heading of its first column.
             let shown_words = words(&shown);
             let lost = words(&piped)
