@@ -274,6 +274,14 @@ fn denials_are_counted_for_a_bounded_number_of_namespaces_and_logged_by_workload
     eventually(14, || server.logged("review").len());
     assert!(server.logged("review")[..13].iter().all(|line| line["workload"] == "Deployment/web"));
 
+    for minute in 29_979_360..29_979_365 {
+        let mut pod = pod("p", &[CPU_APP]);
+        pod["metadata"]["ownerReferences"] =
+            json!([{"kind": "Job", "name": format!("nightly-{minute}"), "controller": true}]);
+        server.review("/validate", &review(&pod, None));
+    }
+    assert_eq!(server.metric(r#"gpuveil_denied_workloads{namespace="ml"}"#), 3.0);
+
     deny("a\"}\n", "web", "p");
     (0..300).for_each(|number| deny(&format!("n{number}"), "web", "p"));
     assert_eq!(server.admin("/metrics").text.matches("\ngpuveil_denials_total{").count(), 200);

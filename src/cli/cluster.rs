@@ -1,6 +1,5 @@
 //! What `scan`, `plan`, `explain` and `doctor` share: kubectl's flags, the progress bar and the exit status.
 
-use std::any::Any;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -16,7 +15,7 @@ use serde::Serialize;
 use super::duration::parse_duration;
 use super::output::{FAILED, FOUND, write_json, written};
 use super::screen::Screen;
-use crate::diagnose::{ClusterIdentity, ClusterReader, ConnectionOptions, Gaps, Options, Suggestion};
+use crate::diagnose::{ClusterIdentity, ClusterReader, ConnectionOptions, Gaps, Options};
 use crate::k8s::names;
 use crate::text::Quoted;
 use crate::{diagnose, manifest};
@@ -146,14 +145,12 @@ impl ClusterArguments {
     }
 
     /// Prints a report in the format that `--output` asks for. In JSON it begins with its time and its cluster.
-    pub fn print<T: Serialize + Any>(
+    pub fn print<T: Serialize>(
         &self,
         report: &T,
         as_text: fn(&mut Screen, &T) -> io::Result<()>,
     ) -> anyhow::Result<()> {
-        // The suggestion of `doctor` is a GpuPolicy, and the API server refuses one with other fields.
-        let origin = self.origin.get().filter(|_| !(report as &dyn Any).is::<Suggestion>());
-        self.write(&ReportWithOrigin { origin, report }, |screen| as_text(screen, report))
+        self.write(&ReportWithOrigin { origin: self.origin.get(), report }, |screen| as_text(screen, report))
     }
 
     /// Prints Kubernetes objects in the format that `--output` asks for, with nothing added.

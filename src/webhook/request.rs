@@ -111,6 +111,11 @@ impl<'a> AdmissionRequest<'a> {
     pub fn workload(&self) -> String {
         let metadata = self.object.metadata();
         let Workload { kind, name, .. } = Workload::of(metadata);
+        // A CronJob names each Job after itself and the minutes since 1970.
+        let is_run = |(_, minutes): &(_, &str)| minutes.len() == 8 && minutes.bytes().all(|byte| byte.is_ascii_digit());
+        if let Some((cron_job, _)) = name.rsplit_once('-').filter(|parts| kind == "Job" && is_run(parts)) {
+            return format!("CronJob/{cron_job}");
+        }
         match &*kind {
             "Pod" if !metadata.generate_name.is_empty() => {
                 format!("{}/{}", &*self.header.kind.kind, &*metadata.generate_name)

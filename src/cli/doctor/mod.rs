@@ -62,7 +62,7 @@ pub fn run(DoctorArguments { suggest, probe, probe_timeout, cluster }: &DoctorAr
     if let Some(image) = probe {
         return run_probe(cluster, image, *probe_timeout);
     } else if *suggest {
-        cluster.print(&cluster.ask(DefaultScope::AllNamespaces, suggest_policy)?, text::print_suggestion)?;
+        cluster.print_manifest(&cluster.ask(DefaultScope::AllNamespaces, suggest_policy)?, text::print_suggestion)?;
         return Ok(ExitCode::SUCCESS);
     }
     let report = cluster.ask(DefaultScope::AllNamespaces, run_doctor)?;

@@ -55,7 +55,7 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
             containers,
             "/spec/tolerations",
             cause,
-            "Add a toleration for it, or ask your cluster admin to add it to the GpuPolicy.",
+            "Ask your cluster admin whether to tolerate it, or to add it to the GpuPolicy.",
         )
     } else if let Some((name, count)) = selected().find_map(shortage) {
         let most = selected().map(|node| node.schedulable_supply(name).allocatable).max().unwrap_or(0);
