@@ -3,14 +3,18 @@
 
 use super::checks::{exposed_container, stray_toleration};
 use super::cost;
-use super::mutations::recorded_changes;
+use super::mutations::{add_tolerations, recorded_changes};
 use super::verdict::{Action, Verdict};
 use crate::gpu::{ClassifiedPod, Facts, Input};
 use crate::policy::Policy;
 
 /// Whether the verdict denies the pod only for what the mutations of another policy can have left in it.
-pub fn may_be_due_to_an_edit(verdict: &Verdict) -> bool {
-    !verdict.allowed() && denials(verdict).all(|id| id == exposed_container::CHECK.rule.id || is_stray_toleration(id))
+pub fn may_be_due_to_an_edit(verdict: &Verdict, input: &Input) -> bool {
+    // Anyone can write this record, so it only spares the other pods a second judgement.
+    let was_given_toleration = || recorded_changes(&input.pod.metadata).any(|(rule, _)| rule == add_tolerations::RULE);
+    let is_explicable =
+        |id| id == exposed_container::CHECK.rule.id || (is_stray_toleration(id) && was_given_toleration());
+    !verdict.allowed() && denials(verdict).all(is_explicable)
 }
 
 /// Whether the verdict denies the pod only for what it would have if it had not been mutated at all.

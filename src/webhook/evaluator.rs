@@ -63,7 +63,7 @@ impl Evaluator {
         cluster.with_facts(&gathered.answers, gathered.effort, |facts| {
             let verdict = pass.evaluate(&policy, facts)?;
             let follows_mutation = input.scope == Scope::Checks && input.has_new_containers();
-            if follows_mutation && policy_edit::may_be_due_to_an_edit(&verdict) {
+            if follows_mutation && policy_edit::may_be_due_to_an_edit(&verdict, input) {
                 return pass.allow_for_edits(verdict, &policy, facts);
             }
             Ok(verdict)

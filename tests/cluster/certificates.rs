@@ -47,7 +47,7 @@ fn it_is_not_ready_until_it_can_publish_its_ca() {
     let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/gpuveil";
     let expired = cluster.plant_expired_authority();
     cluster
-        .patch(role, "[{op: test, path: /rules/9/verbs/3, value: patch}, {op: remove, path: /rules/9/verbs/3}]")
+        .patch(role, "[{op: test, path: /rules/11/verbs/1, value: patch}, {op: remove, path: /rules/11/verbs/1}]")
         .ok();
     server.process.restart();
     // By the fourth try, a CA that had been published would be signing.
@@ -55,7 +55,7 @@ fn it_is_not_ready_until_it_can_publish_its_ca() {
     assert_eq!(server.admin("/readyz").text, "not ready: waiting for a valid certificate\n");
     assert_eq!(server.metric("gpuveil_ready"), 0.0);
 
-    cluster.patch(role, "[{op: add, path: /rules/9/verbs/-, value: patch}]").ok();
+    cluster.patch(role, "[{op: add, path: /rules/11/verbs/-, value: patch}]").ok();
     route_to(&cluster, &server);
     assert!(!cluster.authorities().contains(&expired));
     assert_eq!(server.metric("gpuveil_ready"), 1.0);

@@ -1,7 +1,7 @@
 //! The mutations, one file each.
 
 mod add_runtime_class;
-mod add_tolerations;
+pub mod add_tolerations;
 mod annotation;
 mod env_patch;
 pub mod hide_gpus;
