@@ -21,7 +21,7 @@ pub use gpu::{
     ALL_GPU_DEVICE_CLASSES, Answer, Answers, Creator, Facts, GUARDED_KEYS, Input, Operation, Scope, guarded_annotations,
 };
 pub use k8s::{Pod, quantity};
-pub use manifest::{ManifestFile, decode_manifest, gpu_request_outside, pod_spec_locations, read_manifests, to_yaml};
+pub use manifest::{ManifestFile, decode_manifest, judge_alone, pod_spec_locations, read_manifests, to_yaml};
 pub use policy::{DeclaredPolicy, EXCLUDED_NAMESPACES, Policy, crd};
 pub use rules::{Action, CHECK_IDS, CHECKS, Rule, Verdict, carry_over, evaluate};
 pub use tls::{LocalCertificate, tls_from_folder};

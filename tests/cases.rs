@@ -122,7 +122,7 @@ fn every_recipe_works_as_printed() {
             let findings = items(&report["results"][0]["findings"]).iter();
             findings.filter(|finding| finding["action"] == "Deny" || finding["action"] == "Warn").count()
         };
-        assert_ne!(problems(&[]), 0, "{recipe}");
+        assert_ne!(problems(&["--policy", "policies/default.yaml"]), 0, "{recipe}");
         assert_eq!(problems(&["--policy", file.path().to_str().unwrap()]), 0, "{recipe}");
     }
 }

@@ -1,4 +1,4 @@
-//! The flag `--policy` of `check` and `serve`.
+//! The flag `--policy` of `serve`.
 
 use std::path::PathBuf;
 

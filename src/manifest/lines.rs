@@ -1,20 +1,38 @@
 //! The line on which each value of a document stands.
 
 use json_patch::jsonptr::Pointer;
+use serde::Serialize;
 
-/// The line of a value, and the lines of the values inside it. A field stands on the line of its key.
+/// Where a key or a value starts, and the column after its first word. Lines and columns count from 1.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Position {
+    pub line: u32,
+    #[serde(skip)]
+    pub column: u16,
+    #[serde(skip)]
+    pub end_column: u16,
+}
+
+impl Position {
+    /// The first character of a line.
+    pub fn start_of(line: u32) -> Self {
+        Self { line, column: 1, end_column: 2 }
+    }
+}
+
+/// The position of a value, and those of the values inside it. A field stands where its key does.
 #[derive(Clone, Debug)]
 pub struct Lines {
-    pub line: u32,
+    pub position: Position,
     /// The values inside. A list's items have no key. A mapping's are sorted, and of equal keys the last counts, as in
     /// the value.
     children: Vec<(Box<str>, Lines)>,
 }
 
 impl Lines {
-    /// Starts a value on this line.
-    pub fn at(line: u32) -> Self {
-        Self { line, children: Vec::new() }
+    /// Starts a value at this position.
+    pub fn at(position: Position) -> Self {
+        Self { position, children: Vec::new() }
     }
 
     /// Adds an item or a field.
@@ -43,16 +61,24 @@ impl Lines {
         self.children.into_iter().map(|(_, item)| item)
     }
 
+    /// The lines of one item of a list.
+    pub fn item(&self, index: usize) -> Option<&Self> {
+        self.children.get(index).filter(|(key, _)| key.is_empty()).map(|(_, item)| item)
+    }
+
+    /// The lines of one field of a mapping.
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        let up_to_name = &self.children[..self.children.partition_point(|(key, _)| **key <= *name)];
+        up_to_name.last().filter(|(key, _)| **key == *name).map(|(_, field)| field)
+    }
+
     /// Finds the value at a JSON pointer, or at as much of the pointer as the document has.
     pub fn find(&self, pointer: &str) -> &Self {
         let mut found = self;
         for token in Pointer::parse(pointer).into_iter().flat_map(Pointer::tokens) {
             let name = token.decoded();
-            let item =
-                name.parse().ok().and_then(|index: usize| found.children.get(index)).filter(|(key, _)| key.is_empty());
-            let up_to_name = || &found.children[..found.children.partition_point(|(key, _)| **key <= *name)];
-            match item.or_else(|| up_to_name().last().filter(|(key, _)| **key == *name)) {
-                Some((_, child)) => found = child,
+            match name.parse().ok().and_then(|index| found.item(index)).or_else(|| found.field(&name)) {
+                Some(child) => found = child,
                 None => break,
             }
         }

@@ -1,15 +1,25 @@
-//! Reads YAML and JSON as kubectl does, and finds the pod specs and facts in it.
+//! Reads YAML and JSON as kubectl does, renders kustomizations and charts, and judges the pod specs in all that.
 
+mod check;
 mod diagnostic;
 mod documents;
 mod facts;
 mod files;
+mod folders;
+mod inputs;
+mod judge;
 mod lines;
+mod long_lists;
 mod object;
 mod pod_specs;
+mod policies;
+mod render;
 mod report;
 mod scalar;
+mod steps;
+mod syntax_hints;
 mod tree;
+mod unjudged;
 
 use std::path::Path;
 
@@ -17,11 +27,17 @@ use serde::Serialize;
 
 use crate::policy;
 use crate::policy::{DEFAULT_POLICY, DeclaredPolicy};
-pub use diagnostic::FileDiagnostic;
+pub use check::{CheckOptions, check};
+pub use diagnostic::{Diagnostics, FileDiagnostic, NotJudged};
 pub use files::{decode_manifest, read_manifests};
+pub use folders::{ExcludedPaths, repository_root};
+pub use inputs::{InputOptions, Inputs};
+pub use judge::judge_alone;
+pub use lines::Position;
 pub use object::ManifestFile;
-pub use pod_specs::{gpu_request_outside, pod_spec_locations};
-pub use report::{CheckReport, LocatedFinding, PodResult};
+pub use pod_specs::pod_spec_locations;
+pub use render::RenderOptions;
+pub use report::{CheckReport, DocumentPlace, JudgedDocument, LocatedFinding, PodResult};
 
 /// Reads the GpuPolicy in a file. Other objects may stand beside it, such as its namespace, or the GpuPolicy `default`
 /// that it inherits from.

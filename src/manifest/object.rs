@@ -5,12 +5,15 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use super::diagnostic::FileDiagnostic;
-use super::lines::Lines;
+use super::lines::{Lines, Position};
 use super::tree::Tree;
 use crate::k8s::{FieldError, WorkloadKind};
 use crate::policy::DeclaredPolicy;
 use crate::rules::CHECK_IDS;
-use crate::text::Quoted;
+use crate::text::{Quoted, clip};
+
+/// The longest name that Kubernetes allows.
+const LONGEST_NAME: usize = 253;
 
 /// One file, with its documents parsed.
 pub struct ManifestFile {
@@ -23,8 +26,7 @@ pub struct ManifestFile {
 #[derive(Clone)]
 pub struct ManifestObject<'a> {
     pub file: &'a str,
-    /// The document that holds the object.
-    pub document: &'a Value,
+    /// Where the object stands in its document, which may be a List.
     pub pointer: String,
     pub value: &'a Value,
     lines: &'a Lines,
@@ -47,9 +49,7 @@ impl ManifestFile {
     /// Whether the file is no manifest, and is skipped. A folder may hold other YAML and JSON, such as Helm values,
     /// which nobody asked for by name. An empty file counts too, wherever it is from.
     pub fn is_foreign(&self) -> bool {
-        let is_foreign =
-            |tree: &Tree| ["apiVersion", "kind", "metadata"].iter().all(|field| tree.value.get(field).is_none());
-        self.documents.is_empty() || (self.is_from_folder && self.documents.iter().all(is_foreign))
+        self.documents.is_empty() || (self.is_from_folder && !self.documents().any(is_meant_as_object))
     }
 
     /// The file's documents.
@@ -59,24 +59,33 @@ impl ManifestFile {
 
     /// The file's objects, including the items of Lists.
     pub fn objects(&self) -> impl Iterator<Item = Result<ManifestObject<'_>, FileDiagnostic>> {
-        let mut objects = Vec::new();
-        for Tree { value, lines, .. } in &self.documents {
-            ManifestObject {
-                file: &self.name,
-                document: value,
-                pointer: String::new(),
-                value,
-                lines,
-                api_version: "",
-                kind: "",
-            }
-            .open(&mut objects);
-        }
-        objects.into_iter()
+        self.documents.iter().flat_map(|tree| ManifestObject::all_in(&self.name, tree, &Value::Null))
+    }
+}
+
+/// Whether a document is a Kubernetes object, or one with a slip in its `apiVersion` or `kind`. Other tools' files use
+/// these two words too.
+pub fn is_meant_as_object(document: &Value) -> bool {
+    let version = document["apiVersion"].as_str().and_then(|text| text.rsplit('/').next()?.strip_prefix('v'));
+    let has_version = version.is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()));
+    let has_spec = document.get("metadata").is_some() && document.get("spec").is_some();
+    match document["kind"].as_str() {
+        Some(kind) => has_version || (has_spec && kind.parse::<WorkloadKind>().is_ok()),
+        None => has_version && has_spec,
     }
 }
 
 impl<'a> ManifestObject<'a> {
+    /// The objects in a document. If the document was cut out of a List, `list` has that List's other fields.
+    pub fn all_in(file: &'a str, tree: &'a Tree, list: &'a Value) -> Vec<Result<Self, FileDiagnostic>> {
+        let api_version = list["apiVersion"].as_str().unwrap_or_default();
+        let kind = list["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).unwrap_or_default();
+        let mut objects = Vec::new();
+        Self { file, pointer: String::new(), value: &tree.value, lines: &tree.lines, api_version, kind }
+            .open(&mut objects);
+        objects
+    }
+
     fn open(mut self, objects: &mut Vec<Result<Self, FileDiagnostic>>) {
         self.api_version = self.value["apiVersion"].as_str().unwrap_or(self.api_version);
         self.kind = self.value["kind"].as_str().unwrap_or(self.kind);
@@ -132,13 +141,23 @@ impl<'a> ManifestObject<'a> {
 
     /// The object's kind and name, such as `Deployment ml/web`.
     pub fn title(&self) -> String {
-        let namespace = self.namespace().map(|namespace| format!("{namespace}/")).unwrap_or_default();
-        format!("{} {namespace}{}", self.kind, self.name())
+        let namespace = self.namespace().map(|namespace| format!("{}/", clip(namespace, LONGEST_NAME)));
+        format!(
+            "{} {}{}",
+            clip(self.kind, LONGEST_NAME),
+            namespace.unwrap_or_default(),
+            clip(self.name(), LONGEST_NAME)
+        )
     }
 
     /// The line of the field at a JSON pointer.
     pub fn line(&self, pointer: &str) -> u32 {
-        self.lines.find(pointer).line
+        self.position(pointer).line
+    }
+
+    /// The position of the field at a JSON pointer.
+    pub fn position(&self, pointer: &str) -> Position {
+        self.lines.find(pointer).position
     }
 
     /// Creates a diagnostic at the line of a field.

@@ -5,12 +5,32 @@ use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
 use super::object::ManifestObject;
-use crate::gpu::{Creator, is_gpu_resource};
-use crate::k8s::{FieldError, Pod, WorkloadKind, quantity};
-use crate::policy::Policy;
+use super::steps::has_steps;
+use crate::gpu::Creator;
+use crate::k8s::{FieldError, Pod, WorkloadKind};
 
-/// The `containers` of these API groups describe pods, or select them, and make none.
-const GROUPS_WITHOUT_PODS: &[&str] = &["gpuveil.io", "apiextensions.k8s.io", "metrics.k8s.io", "kyverno.io"];
+/// The objects of these API groups describe or select pods, nodes or quotas, and make no pod.
+const GROUPS_WITHOUT_PODS: &[&str] = &[
+    "gpuveil.io",
+    "apiextensions.k8s.io",
+    "admissionregistration.k8s.io",
+    "events.k8s.io",
+    "kustomize.config.k8s.io",
+    "metrics.k8s.io",
+    "node.k8s.io",
+    "resource.k8s.io",
+    "kyverno.io",
+    "constraints.gatekeeper.sh",
+    "mutations.gatekeeper.sh",
+    "karpenter.sh",
+    "cloud.google.com",
+    "kueue.x-k8s.io",
+    "scheduling.run.ai",
+    "scheduling.volcano.sh",
+];
+
+/// No pod spec is looked for below a longer path, since each of its results and changes would repeat that path.
+pub const LONGEST_PATH: usize = 1024;
 
 /// Where a pod stands in an object, as JSON pointers.
 pub struct PodSpecLocation {
@@ -18,6 +38,8 @@ pub struct PodSpecLocation {
     /// The mapping that holds the pod's `metadata`, if that has a place.
     template: Option<String>,
     pub is_built_in: bool,
+    /// Whether `spec` is no pod spec, but a mapping with the steps of a workflow, of which an operator makes a pod.
+    pub is_steps: bool,
     pub creator: Creator,
 }
 
@@ -29,12 +51,17 @@ pub fn pod_spec_locations(object: &ManifestObject) -> Vec<PodSpecLocation> {
             spec: format!("{template}/spec"),
             template: Some(template.into()),
             is_built_in: true,
+            is_steps: false,
             creator,
         }];
     }
     let mut locations = Vec::new();
     walk(object, &mut |pointer, value| {
-        let is_spec = looks_like_pod_spec(value);
+        if pointer.len() > LONGEST_PATH {
+            return false;
+        }
+        let is_steps = !looks_like_pod_spec(value) && has_steps(value);
+        let is_spec = is_steps || looks_like_pod_spec(value);
         if is_spec {
             // A custom resource's schema may have no `metadata` beside its pod spec, and would refuse ours.
             // At the top, `metadata` is the resource's own.
@@ -47,6 +74,7 @@ pub fn pod_spec_locations(object: &ManifestObject) -> Vec<PodSpecLocation> {
                 spec: pointer.into(),
                 template,
                 is_built_in: false,
+                is_steps,
                 creator: Creator::Anyone,
             });
         }
@@ -55,32 +83,14 @@ pub fn pod_spec_locations(object: &ManifestObject) -> Vec<PodSpecLocation> {
     locations
 }
 
-fn looks_like_pod_spec(value: &Value) -> bool {
+/// Whether a mapping has a list of containers.
+pub fn looks_like_pod_spec(value: &Value) -> bool {
     let is_container = |item: &Value| item.get("name").is_some() || item.get("image").is_some();
     value["containers"].as_array().is_some_and(|items| items.iter().any(is_container))
 }
 
-/// Finds the first GPU request that lies in none of the pod specs, as a JSON pointer.
-pub fn gpu_request_outside(object: &ManifestObject, locations: &[PodSpecLocation], policy: &Policy) -> Option<String> {
-    let is_gpu = |(name, amount): (&String, &Value)| {
-        is_gpu_resource(name, policy)
-            && quantity::count(&amount.as_str().map_or_else(|| amount.to_string(), str::to_owned)) > 0
-    };
-    let mut locations = locations.iter().peekable();
-    let mut found = None;
-    walk(object, &mut |pointer, value| {
-        let is_request = pointer.ends_with("/limits") || pointer.ends_with("/requests");
-        if is_request && value.as_object().is_some_and(|amounts| amounts.iter().any(is_gpu)) {
-            found.get_or_insert_with(|| pointer.to_owned());
-        }
-        // The locations were found by the same walk, so they come in order.
-        locations.next_if(|location| location.spec == pointer).is_none()
-    });
-    found
-}
-
 /// Visits mappings, from the top, for as long as `visit` says to go deeper.
-fn walk(object: &ManifestObject, visit: &mut impl FnMut(&str, &Value) -> bool) {
+pub fn walk(object: &ManifestObject, visit: &mut impl FnMut(&str, &Value) -> bool) {
     fn descend(pointer: &mut PointerBuf, value: &Value, visit: &mut impl FnMut(&str, &Value) -> bool) {
         let is_skipped = |name: &str, pointer: &PointerBuf| pointer.is_root() && matches!(name, "metadata" | "status");
         match value {

@@ -2,167 +2,122 @@
 
 use json_patch::PatchOperation;
 use serde::Serialize;
+use serde_json::Value;
 
-use super::diagnostic::FileDiagnostic;
-use super::facts::InputFacts;
-use super::object::{ManifestFile, ManifestObject};
-use super::pod_specs::{PodSpecLocation, gpu_request_outside, pod_spec_locations};
-use crate::gpu::{Answers, Input, Operation, Scope};
-use crate::k8s::{FieldError, field_path};
-use crate::policy;
-use crate::policy::{EXCLUDED_NAMESPACES, Policy};
-use crate::rules::{Action, Finding, evaluate, lookups, suggest_exceptions};
+use super::diagnostic::Diagnostics;
+use super::lines::Position;
+use super::object::ManifestObject;
+use crate::rules::{Action, Finding};
 
-/// The report of `check`. It serializes as `-o json`.
-#[derive(Default, Serialize)]
-pub struct CheckReport<'a> {
-    pub results: Vec<PodResult<'a>>,
-    /// Notes on what was not judged, or will not be judged in a cluster.
-    pub notes: Vec<FileDiagnostic>,
-    pub errors: Vec<FileDiagnostic>,
+/// What is kept of a whole run. The verdicts themselves are printed as they come.
+#[derive(Default)]
+pub struct CheckReport {
+    pub counts: PodSpecCounts,
+    pub diagnostics: Diagnostics,
 }
 
-/// The verdict on one pod spec.
+/// How many pod specs came out in each way.
+#[derive(Default)]
+pub struct PodSpecCounts {
+    pub judged: u64,
+    /// Those that are admitted with changes.
+    pub changed: u64,
+    /// Those found in a folder that are changed, and neither denied nor warned of.
+    pub only_changed_in_folders: u64,
+    pub warned: u64,
+    pub denied: u64,
+    /// Those in a namespace that admission leaves alone.
+    pub excluded: u64,
+}
+
+/// One document, with the verdicts on its pod specs.
+pub struct JudgedDocument<'a> {
+    pub value: &'a Value,
+    pub place: DocumentPlace,
+    pub results: &'a [PodResult<'a>],
+}
+
+/// Whether a document stands by itself, or is a part of a long List.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DocumentPlace {
+    Whole,
+    /// The List without its items, which follow.
+    ListHead,
+    ListItem,
+}
+
+/// The verdict on one pod spec. It serializes as an item of `results` in `-o json`.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct PodResult<'a> {
     pub file: &'a str,
     pub line: u32,
-    kind: &'a str,
-    namespace: Option<&'a str>,
-    name: &'a str,
+    /// The kustomization or chart whose output has the pod spec.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rendered_from: Option<&'a str>,
+    pub kind: &'a str,
+    pub namespace: Option<&'a str>,
+    pub name: &'a str,
     pub path: String,
+    /// Whether admission leaves the namespace alone.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub excluded: bool,
     pub allowed: bool,
     pub patch: Vec<PatchOperation>,
     pub findings: Vec<LocatedFinding>,
     #[serde(skip)]
-    pub object: ManifestObject<'a>,
+    pub object: &'a ManifestObject<'a>,
     #[serde(skip)]
     pub is_built_in: bool,
+    /// Whether the user named the file, and not only a folder above it.
+    #[serde(skip)]
+    pub is_from_named_file: bool,
 }
 
-/// A finding, with the line of its field.
+/// A finding, with the place of its field.
 #[derive(Serialize)]
 pub struct LocatedFinding {
     #[serde(flatten)]
     pub finding: Finding,
-    pub line: u32,
+    #[serde(flatten)]
+    pub position: Position,
 }
 
-impl<'a> CheckReport<'a> {
-    /// Evaluates every pod spec in these files.
-    pub fn new(files: &'a [Result<ManifestFile, FileDiagnostic>], policy: &Policy) -> Self {
-        let mut report = Self::default();
-        let mut objects = Vec::new();
-        let mut facts = InputFacts::default();
-        for file in files {
-            match file {
-                Err(error) => report.errors.push(error.clone()),
-                Ok(file) if file.is_foreign() => {
-                    report.notes.push(FileDiagnostic::new(&file.name, None, "skipped: it holds no Kubernetes object"))
-                }
-                Ok(file) => {
-                    for object in file.objects() {
-                        match object.and_then(|object| facts.learn(&object).map(|()| object)) {
-                            Ok(object) => objects.push(object),
-                            Err(error) => report.errors.push(error),
-                        }
-                    }
-                }
-            }
-        }
-        for object in objects {
-            report.add(&object, policy, &facts);
-        }
-        report
+impl PodResult<'_> {
+    /// The denials and warnings.
+    pub fn problems(&self) -> impl Iterator<Item = &LocatedFinding> {
+        self.findings.iter().filter(|located| matches!(located.finding.action, Action::Deny | Action::Warn))
     }
 
-    /// The denials and warnings, each with its pod spec.
-    pub fn problems(&self) -> impl Iterator<Item = (&PodResult<'a>, &LocatedFinding)> {
-        let findings =
-            self.results.iter().flat_map(|result| result.findings.iter().map(move |located| (result, located)));
-        findings.filter(|(_, located)| matches!(located.finding.action, Action::Deny | Action::Warn))
-    }
-
-    fn add(&mut self, object: &ManifestObject<'a>, policy: &Policy, facts: &InputFacts<'a>) {
-        let title = object.title();
-        if (object.group(), object.kind) == ("gpuveil.io", policy::KIND) {
-            match object.as_policy() {
-                Ok(_) => self
-                    .notes
-                    .push(object.diagnostic("", format!("{title} is valid; it is used only if given with --policy"))),
-                Err(error) => self.errors.push(error),
-            }
-        }
-
-        let locations = pod_spec_locations(object);
-        for location in &locations {
-            let place = || field_path(&location.spec);
-            if location.is_built_in
-                && object.value.pointer(&location.spec).is_none_or(|spec| spec["containers"].is_null())
-            {
-                self.notes.push(object.diagnostic(
-                    &location.spec,
-                    format!("{title} has no {}.containers; check the indentation", place()),
-                ));
-            }
-            match evaluate_pod_spec(object, location, policy, facts) {
-                Ok(result) => self.results.push(result),
-                Err(error) if location.is_built_in => self.errors.push(object.locate(error)),
-                // Only the shape suggested a pod spec here. The resource's own schema may allow what a pod's does not.
-                Err(error) => self
-                    .notes
-                    .push(object.diagnostic(&error.pointer, format!("{title}: {} was not judged: {error}", place()))),
-            }
-        }
-
-        if let Some(pointer) = gpu_request_outside(object, &locations, policy) {
-            let message = format!(
-                "{title} requests a GPU at {}, which is in no pod spec, so that was not judged",
-                field_path(&pointer)
-            );
-            self.notes.push(object.diagnostic(&pointer, message));
-        }
-        if object.namespace().is_some_and(|namespace| EXCLUDED_NAMESPACES.contains(&namespace)) && !locations.is_empty()
-        {
-            let message = format!(
-                "{title} is in a namespace that is excluded by default, where gpuveil changes and denies nothing"
-            );
-            self.notes.push(object.diagnostic("/metadata/namespace", message));
-        }
+    /// Whether some finding has this action.
+    pub fn has(&self, action: Action) -> bool {
+        self.findings.iter().any(|located| located.finding.action == action)
     }
 }
 
-fn evaluate_pod_spec<'a>(
-    object: &ManifestObject<'a>,
-    location: &PodSpecLocation,
-    policy: &Policy,
-    facts: &InputFacts<'a>,
-) -> Result<PodResult<'a>, FieldError> {
-    let pod = location.pod(object.value)?;
-    let input = Input {
-        pod: &pod,
-        namespace: object.namespace().unwrap_or_default(),
-        operation: Operation::Create(location.creator),
-        scope: Scope::Everything,
-    };
-    let answers = facts.answer(object.namespace(), lookups(&input, policy, facts.with(&Answers::new())));
-    let mut verdict = evaluate(&input, policy, facts.with(&answers));
-    suggest_exceptions(&input, &mut verdict);
-    let locate = |finding: Finding| LocatedFinding {
-        line: object.line(&location.pointer(&finding.pointer).unwrap_or_default()),
-        finding,
-    };
-    Ok(PodResult {
-        file: object.file,
-        line: object.line(""),
-        kind: object.kind,
-        namespace: object.namespace(),
-        name: object.name(),
-        path: location.spec.clone(),
-        allowed: verdict.allowed(),
-        patch: location.rebase(verdict.patch),
-        findings: verdict.findings.into_iter().map(locate).collect(),
-        object: object.clone(),
-        is_built_in: location.is_built_in,
-    })
+impl CheckReport {
+    /// Counts one verdict.
+    pub fn count(&mut self, result: &PodResult) {
+        let is_changed = result.allowed && result.has(Action::Change);
+        let counts = &mut self.counts;
+        counts.judged += 1;
+        counts.changed += u64::from(is_changed);
+        counts.only_changed_in_folders +=
+            u64::from(is_changed && !result.has(Action::Warn) && !result.is_from_named_file);
+        counts.warned += u64::from(result.has(Action::Warn));
+        counts.denied += u64::from(!result.allowed);
+        counts.excluded += u64::from(result.excluded);
+    }
+
+    /// Adds the report on a later part of the input.
+    pub fn append(&mut self, other: Self) {
+        let PodSpecCounts { judged, changed, only_changed_in_folders, warned, denied, excluded } = other.counts;
+        self.counts.judged += judged;
+        self.counts.changed += changed;
+        self.counts.only_changed_in_folders += only_changed_in_folders;
+        self.counts.warned += warned;
+        self.counts.denied += denied;
+        self.counts.excluded += excluded;
+        self.diagnostics.append(other.diagnostics);
+    }
 }

@@ -59,7 +59,7 @@ pub fn corpus_pods() -> Vec<(String, Value, bool)> {
     let mut found = Vec::new();
     for file in corpus_files() {
         for object in file.objects().map(Result::unwrap) {
-            for location in gpuveil::pod_spec_locations(&object) {
+            for location in gpuveil::pod_spec_locations(&object).into_iter().filter(|location| !location.is_steps) {
                 let at = |pointer: Option<String>| {
                     pointer.and_then(|pointer| object.value.pointer(&pointer)).unwrap_or(&Value::Null)
                 };

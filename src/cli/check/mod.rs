@@ -1,20 +1,34 @@
 //! The command `gpuveil check`.
 
 mod diff;
+mod json;
+mod printer;
 mod sarif;
+mod summary;
 mod text;
 mod yaml;
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
 
+use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::cli::output::{FAILED, FOUND, Paint, write_json, written};
-use crate::cli::policy_flag::PolicyArgument;
+use crate::cli::duration::parse_duration;
+use crate::cli::output::{FAILED, FOUND, written};
+use crate::k8s::names;
 use crate::manifest;
-use crate::manifest::{CheckReport, ManifestFile};
+use crate::manifest::{CheckOptions, ExcludedPaths, InputOptions, Inputs, RenderOptions};
+use crate::text::Quoted;
+use json::JsonFormat;
+use printer::print;
+use sarif::SarifFormat;
+use text::TextFormat;
+use yaml::YamlFormat;
 
 /// The arguments of `check`.
 #[derive(Args)]
@@ -23,16 +37,46 @@ pub struct CheckArguments {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    #[command(flatten)]
-    policy: PolicyArgument,
+    /// The namespace of objects that name none
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
 
+    /// A GpuPolicy for every namespace, in place of those in the input
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+
+    /// Skip the paths that match this pattern, which is written as in .gitignore; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+
+    /// Fail if something could not be judged
+    #[arg(long)]
+    strict: bool,
+
+    /// Run no program, and so judge no kustomization or chart
+    #[arg(long)]
+    no_render: bool,
+
+    /// How long one kustomization or chart may take
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_duration)]
+    render_timeout: Duration,
+
+    /// The file, chart or kustomization that standard input was made from, for findings to point at
+    #[arg(long, value_name = "PATH")]
+    stdin_source: Option<PathBuf>,
+
+    /// How to print the answer
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: CheckFormat,
+
+    /// For folders too, show every diff and list all that was not judged
+    #[arg(short, long)]
+    verbose: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 enum CheckFormat {
-    /// A diff, with findings at their file and line
+    /// Findings at their file and line, with a diff for the files that are named
     #[default]
     Text,
     /// One result for each pod spec, with its patch and findings
@@ -45,42 +89,47 @@ enum CheckFormat {
 
 /// Runs `check`, and returns its exit status.
 pub fn run(arguments: &CheckArguments) -> anyhow::Result<ExitCode> {
-    let policy = arguments.policy.load()?;
-    let files = manifest::read_manifests(&arguments.paths);
-    let report = CheckReport::new(&files, &policy);
+    let namespace = arguments.namespace.as_deref().filter(|name| !name.is_empty());
+    if let Some(name) = namespace {
+        ensure!(names::is_object_name(name), "{} cannot be the name of a namespace", Quoted(name));
+    }
+    let policy = arguments.policy.as_deref().map(manifest::read_policy).transpose()?;
+    let excluded = &ExcludedPaths::new(&arguments.exclude).context("--exclude")?;
+    let inputs = read_inputs(arguments, namespace, excluded)?;
 
-    written(print(arguments.output, &report, &files))?;
-    Ok(if !report.errors.is_empty() {
+    let options = &CheckOptions { policy: policy.map(|declared| Arc::new(declared.policy)), namespace, excluded };
+    let (report, outcome) = match arguments.output {
+        CheckFormat::Text => print(inputs, options, &TextFormat::suiting(&io::stdout(), arguments.verbose)),
+        CheckFormat::Json => print(inputs, options, &JsonFormat),
+        CheckFormat::Yaml => print(inputs, options, &YamlFormat(TextFormat::suiting(&io::stderr(), arguments.verbose))),
+        CheckFormat::Sarif => print(inputs, options, &SarifFormat::for_current_folder()),
+    };
+    written(outcome)?;
+    Ok(if !report.diagnostics.errors.is_empty() {
         FAILED.into()
-    } else if report.results.iter().any(|result| !result.allowed) {
+    } else if report.counts.denied > 0 || (arguments.strict && !report.diagnostics.not_judged.is_empty()) {
         FOUND.into()
     } else {
         ExitCode::SUCCESS
     })
 }
 
-fn print(
-    format: CheckFormat,
-    report: &CheckReport,
-    files: &[Result<ManifestFile, manifest::FileDiagnostic>],
-) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    let mut err = BufWriter::new(io::stderr().lock());
-    let (out_paint, err_paint) = (Paint::suiting(&io::stdout()), Paint::suiting(&io::stderr()));
-    match format {
-        CheckFormat::Text => text::results(&mut out, out_paint, report)?,
-        CheckFormat::Json => write_json(&mut out, report)?,
-        CheckFormat::Sarif => write_json(&mut out, &sarif::log(report))?,
-        CheckFormat::Yaml => {
-            yaml::write(&mut out, report, files.iter().flatten())?;
-            text::problems(&mut err, err_paint, report)?;
-        }
-    }
-    out.flush()?;
-    text::diagnostics(&mut err, err_paint, report)?;
-    err.flush()?;
-    if format == CheckFormat::Text {
-        text::summary(&mut out, report)?;
-    }
-    out.flush()
+fn read_inputs(
+    arguments: &CheckArguments,
+    namespace: Option<&str>,
+    excluded: &ExcludedPaths,
+) -> anyhow::Result<Inputs> {
+    // The bar draws only on a terminal, and only once there is something to render.
+    let style = ProgressStyle::with_template("Rendering [{bar:30}] {pos} of {len}")?;
+    let bar = ProgressBar::no_length().with_style(style.progress_chars("=> "));
+    let progress = |done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+    };
+    let timeout = (!arguments.no_render).then_some(arguments.render_timeout);
+    let render = RenderOptions { timeout, namespace, progress: &progress };
+    let options = InputOptions { excluded, stdin_source: arguments.stdin_source.as_deref(), render };
+    let inputs = Inputs::read(&arguments.paths, &options);
+    bar.finish_and_clear();
+    Ok(inputs)
 }

@@ -1,26 +1,57 @@
 //! The format `-o text`, which is the report for people.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
-use super::diff;
+use anstream::stream::RawStream;
+
+use super::printer::{CheckOutputFormat, DocumentOutput};
+use super::summary::TextStyle;
+use super::{diff, summary};
 use crate::cli::output::{BOLD, CYAN, GREEN, Paint, RED, TO_EXCUSE, action_label, exception_entry};
 use crate::k8s::field_path;
-use crate::manifest::{CheckReport, LocatedFinding, PodResult};
+use crate::manifest::{CheckReport, JudgedDocument, LocatedFinding, PodResult};
 use crate::rules::Action;
-use crate::text::{counted, printable};
 
-/// Prints each pod's diff and findings.
-pub fn results(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::Result<()> {
-    for result in report.results.iter().filter(|result| !result.findings.is_empty()) {
+/// The format `-o text`.
+pub struct TextFormat {
+    pub style: TextStyle,
+}
+
+impl CheckOutputFormat for TextFormat {
+    fn document(&self, document: &JudgedDocument, output: &mut DocumentOutput) -> io::Result<()> {
+        document.results.iter().try_for_each(|result| self.write_result(&mut output.out, result))
+    }
+
+    fn end(&self, report: &CheckReport, out: &mut dyn Write, _: &mut dyn Write) -> io::Result<()> {
+        summary::write(out, self.style, report)
+    }
+}
+
+impl TextFormat {
+    /// The format with the colours and the width that suit a stream.
+    pub fn suiting(stream: &(impl RawStream + IsTerminal), is_verbose: bool) -> Self {
+        let width = IsTerminal::is_terminal(stream).then(textwrap::termwidth);
+        Self { style: TextStyle { paint: Paint::suiting(stream), width, is_verbose } }
+    }
+
+    /// Prints a pod spec's denials and warnings, and for a named file also its diff and its other findings.
+    fn write_result(&self, out: &mut Vec<u8>, result: &PodResult) -> io::Result<()> {
+        let is_full = self.style.is_verbose || result.is_from_named_file;
+        let findings: Vec<_> = if is_full { result.findings.iter().collect() } else { result.problems().collect() };
+        if findings.is_empty() {
+            return Ok(());
+        }
         let place = if result.is_built_in { String::new() } else { format!(" at {}", field_path(&result.path)) };
-        let title = paint.of(BOLD, format_args!("{}:{}: {}{place}", result.file, result.line, result.object.title()));
-        let outcome = match (result.allowed, result.patch.is_empty()) {
-            (false, _) => paint.of(RED.bold(), "denied"),
-            (true, false) => paint.of(GREEN, "admitted with changes"),
-            (true, true) => paint.of(GREEN, "admitted"),
+        let rendering = result.rendered_from.map(|name| format!(", from {name}")).unwrap_or_default();
+        let title = format!("{}:{}: {}{place}{rendering}", result.file, result.line, result.object.title());
+        let outcome = match (result.allowed, result.has(Action::Change)) {
+            (false, _) => (RED.bold(), "denied"),
+            (true, true) => (GREEN, "admitted with changes"),
+            (true, false) => (GREEN, "admitted"),
         };
-        writeln!(out, "{title}: {outcome}")?;
-        for line in diff::lines(result)? {
+        self.style.write_paragraph(out, "", &[(BOLD, &title), (Default::default(), ": "), outcome])?;
+        let paint = self.style.paint;
+        for line in if is_full { diff::lines(result)? } else { Vec::new() } {
             let style = match line.chars().next() {
                 Some('+') => GREEN,
                 Some('-') => RED,
@@ -28,47 +59,24 @@ pub fn results(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::
             };
             writeln!(out, "  {}", paint.of(style, line))?;
         }
-        for finding in &result.findings {
-            write_finding(out, paint, result, finding)?;
-            if let Some(exception) = &finding.finding.exception {
+        for located in findings {
+            self.write_finding(out, result, located)?;
+            // The entry stays on one line, so that it can be pasted.
+            if let Some(exception) = &located.finding.exception {
                 writeln!(out, "  {TO_EXCUSE}\n  {}", paint.of(CYAN, exception_entry(exception)))?;
             }
         }
-        writeln!(out)?;
+        writeln!(out)
     }
-    Ok(())
-}
 
-/// Prints only the denials and warnings, beside a format that has no place for them.
-pub fn problems(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::Result<()> {
-    report.problems().try_for_each(|(result, finding)| write_finding(out, paint, result, finding))
-}
-
-fn write_finding(out: &mut impl Write, paint: Paint, result: &PodResult, located: &LocatedFinding) -> io::Result<()> {
-    let (word, style) = action_label(located.finding.action);
-    let label = paint.of(style, word);
-    writeln!(out, "{}:{}: {label}: {}", printable(result.file), located.line, located.finding.message)
-}
-
-/// Prints the notes and errors about files.
-pub fn diagnostics(out: &mut impl Write, paint: Paint, report: &CheckReport) -> io::Result<()> {
-    report.notes.iter().try_for_each(|note| writeln!(out, "{}: {note}", paint.of(CYAN, "note")))?;
-    report.errors.iter().try_for_each(|error| writeln!(out, "{}: {error}", paint.of(RED.bold(), "error")))
-}
-
-/// Prints the line that sums up the report.
-pub fn summary(out: &mut impl Write, report: &CheckReport) -> io::Result<()> {
-    let count = |is_counted: fn(&&PodResult) -> bool| report.results.iter().filter(is_counted).count();
-    write!(
-        out,
-        "{}: {} changed, {} with warnings, {} denied",
-        counted(report.results.len() as u64, "pod spec"),
-        count(|result| result.allowed && !result.patch.is_empty()),
-        count(|result| result.findings.iter().any(|located| located.finding.action == Action::Warn)),
-        count(|result| !result.allowed),
-    )?;
-    match report.errors.len() {
-        0 => writeln!(out),
-        errors => writeln!(out, "; {}", counted(errors as u64, "error")),
+    /// Prints one finding at its file and line.
+    pub fn write_finding(&self, out: &mut Vec<u8>, result: &PodResult, located: &LocatedFinding) -> io::Result<()> {
+        let (word, style) = action_label(located.finding.action);
+        let (place, plain) = (format!("{}:{}: ", result.file, located.position.line), Default::default());
+        self.style.write_paragraph(
+            out,
+            "",
+            &[(plain, &place), (style, word), (plain, ": "), (plain, &located.finding.message)],
+        )
     }
 }

@@ -1,30 +1,35 @@
 //! The format `-o yaml`, which is the input with the changes applied.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
-use crate::manifest::{CheckReport, ManifestFile, to_yaml};
+use super::printer::{CheckOutputFormat, DocumentOutput};
+use super::summary;
+use super::text::TextFormat;
+use crate::manifest::{CheckReport, DocumentPlace, JudgedDocument, to_yaml};
 
-/// Prints every input document, with its patches applied.
-pub fn write<'a>(
-    out: &mut impl Write,
-    report: &CheckReport,
-    files: impl Iterator<Item = &'a ManifestFile>,
-) -> io::Result<()> {
-    // Changes are grouped by the address of their document, because a file may be named twice.
-    let mut changes: HashMap<_, Vec<_>> = HashMap::new();
-    for result in &report.results {
-        changes.entry(std::ptr::from_ref(result.object.document)).or_default().push(result);
-    }
-    for (index, original) in files.filter(|file| !file.is_foreign()).flat_map(ManifestFile::documents).enumerate() {
-        let mut document = original.clone();
-        for result in changes.get(&std::ptr::from_ref(original)).into_iter().flatten() {
+/// The format `-o yaml`, with the format in which denials and warnings go to standard error.
+pub struct YamlFormat(pub TextFormat);
+
+impl CheckOutputFormat for YamlFormat {
+    const SEPARATOR: &str = "---\n";
+
+    fn document(&self, document: &JudgedDocument, output: &mut DocumentOutput) -> io::Result<()> {
+        let mut changed = document.value.clone();
+        for result in document.results {
             let object =
-                document.pointer_mut(&result.object.pointer).ok_or_else(|| io::Error::other("a List lost an item"))?;
+                changed.pointer_mut(&result.object.pointer).ok_or_else(|| io::Error::other("a List lost an item"))?;
             json_patch::patch_unsafe(object, &result.patch).map_err(io::Error::other)?;
+            result.problems().try_for_each(|problem| self.0.write_finding(&mut output.err, result, problem))?;
         }
-        let separator = if index == 0 { "" } else { "---\n" };
-        write!(out, "{separator}{}", to_yaml(&document).map_err(io::Error::other)?)?;
+        let (before, text, after) = match document.place {
+            DocumentPlace::Whole => (Self::SEPARATOR, to_yaml(&changed), ""),
+            DocumentPlace::ListHead => (Self::SEPARATOR, to_yaml(&changed), "items:\n"),
+            DocumentPlace::ListItem => ("", to_yaml(&[changed]), ""),
+        };
+        write!(output.out, "{before}{}{after}", text.map_err(io::Error::other)?)
     }
-    Ok(())
+
+    fn end(&self, report: &CheckReport, _: &mut dyn Write, err: &mut dyn Write) -> io::Result<()> {
+        summary::write_not_judged(err, self.0.style, &report.diagnostics.not_judged)
+    }
 }

@@ -1,15 +1,14 @@
-//! `gpuveil check`: what it reads, what it prints, and how it fails.
+//! Named files and standard input: what `check` reads, what it prints, and how it fails.
 
-mod common;
-
-use std::fs;
 use std::process::Command;
 
-use common::pods::{CPU_APP, GPU_APP, hidden, pod, policy, variables, workload};
-use common::{GPUVEIL, assert_contains, assert_matches_file, check, items, patched, run, yaml};
 use serde_json::{Value, json};
 
-const POD: &str = include_str!("../examples/pod.yaml");
+use crate::common::pods::{CPU_APP, GPU_APP, hidden, pod, policy, variables, workload};
+use crate::common::{GPUVEIL, assert_contains, assert_matches_file, check, items, patched, run, yaml};
+use crate::repository::column;
+
+const POD: &str = include_str!("../../examples/pod.yaml");
 
 fn report(input: impl AsRef<[u8]>) -> Value {
     check(&["-o", "json", "-"], input).json()
@@ -20,10 +19,6 @@ fn error(input: impl AsRef<[u8]>) -> String {
     let run = check(&["-"], input);
     assert_eq!(run.status, 2, "{run:?}");
     run.stderr.trim_end().strip_prefix("error: ").unwrap().to_owned()
-}
-
-fn column(list: &Value, field: &str) -> Value {
-    items(list).iter().map(|item| item[field].clone()).collect()
 }
 
 #[test]
@@ -80,15 +75,23 @@ fn sarif_has_denials_warnings_and_errors() {
     let run = &check(&["-o", "sarif", "./examples/mistakes.yaml", "no such file"], "").json()["runs"][0];
     assert_eq!(column(&run["results"], "ruleId"), json!(["stray-toleration", "keep-allocation", "blind-gpu"]));
     assert_eq!(column(&run["results"], "level"), json!(["error", "warning", "warning"]));
-    assert_eq!(
-        column(&run["tool"]["driver"]["rules"], "id"),
-        json!(["keep-allocation", "stray-toleration", "blind-gpu"])
-    );
-    let place =
-        |uri, line| json!([{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}]);
-    assert_eq!(run["results"][0]["locations"], place("examples/mistakes.yaml", 15));
+    for result in items(&run["results"]) {
+        let rule = items(&run["tool"]["driver"]["rules"]).iter().find(|rule| rule["id"] == result["ruleId"]).unwrap();
+        for field in ["shortDescription", "fullDescription", "help"] {
+            assert!(rule[field]["text"].as_str().unwrap().len() > 10, "{rule}");
+        }
+        assert!(result["partialFingerprints"]["primaryLocationLineHash"].is_string());
+    }
+    let place = |uri, line, [start, end]: [u32; 2]| {
+        let region = json!({"startLine": line, "startColumn": start, "endLine": line, "endColumn": end});
+        json!([{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}])
+    };
+    assert_eq!(run["results"][0]["locations"], place("examples/mistakes.yaml", 15, [9, 10]));
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
-    assert_eq!(run["invocations"][0]["toolExecutionNotifications"][0]["locations"], place("no%20such%20file", 1));
+    assert_eq!(
+        run["invocations"][0]["toolExecutionNotifications"][0]["locations"],
+        place("no%20such%20file", 1, [1, 2])
+    );
 }
 
 #[test]
@@ -166,23 +169,10 @@ fn pod_specs_are_found_in_workloads_lists_and_custom_resources() {
 }
 
 #[test]
-fn notes_say_what_was_not_judged_or_will_not_be() {
-    let input = "\
-{apiVersion: example.com/v1, kind: Model, metadata: {name: m}, spec: {resources: {limits: {nvidia.com/gpu: 1}}}}
----
-{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: kube-system}, spec: {containers: [{name: app}]}}
----
-{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {containers: [{name: app}]}}}
----
-{apiVersion: example.com/v1, kind: Odd, metadata: {name: o}, spec: {containers: [{name: app, env: {A: b}}]}}";
-    assert_eq!(
-        check(&["-"], input).succeeded().stderr,
-        "note: -:1: Model m requests a GPU at spec.resources.limits, which is in no pod spec, so that was not judged
-note: -:3: Pod kube-system/p is in a namespace that is excluded by default, where gpuveil changes and denies nothing
-note: -:5: Job j has no spec.template.spec.containers; check the indentation
-note: -:7: Odd o: spec was not judged: spec.containers[0].env: expected a list, found a mapping
-"
-    );
+fn notes_point_out_what_looks_like_a_slip() {
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {containers: [{name: app}]}}}";
+    let note = "note: -:1: Job j has no spec.template.spec.containers; check the indentation\n";
+    assert_eq!(check(&["-"], job).succeeded().stderr, note);
     assert_eq!(check(&["-"], "# nothing\n").succeeded().stderr, "note: -: skipped: it holds no Kubernetes object\n");
 }
 
@@ -254,38 +244,16 @@ fn input_past_the_limits_is_refused() {
 }
 
 #[test]
-fn a_folder_is_read_in_order_and_one_bad_file_hides_no_other() {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in [
-        ("a.yaml", "a: ["),
-        ("b/c.YML", POD),
-        ("d.json", &pod("d", &[CPU_APP]).to_string()),
-        ("values.yaml", "a: b"),
-        (".git/e.yaml", POD),
-        ("f.txt", POD),
-    ] {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    let run = run(Command::new(GPUVEIL).args(["check", "-o", "json", "."]).current_dir(&folder), "");
-    assert_eq!(run.status, 2);
-    assert_eq!(column(&run.json()["results"], "file"), json!(["./b/c.YML", "./d.json"]));
-    assert_eq!(column(&run.json()["errors"], "file"), json!(["./a.yaml"]));
-    assert_eq!(column(&run.json()["notes"], "file"), json!(["./values.yaml"]));
-}
-
-#[test]
 fn a_bad_policy_gets_its_line_and_cause() {
     let refusal = |text: &str| {
         let run = check(&["--policy", "-", "examples/pod.yaml"], text);
         assert_eq!((run.status, run.stdout.as_str()), (2, ""), "{text}");
         run.stderr
     };
-    for case in items(&yaml(include_str!("cases/bad-policies.yaml"))) {
+    for case in items(&yaml(include_str!("../cases/bad-policies.yaml"))) {
         assert_contains(&refusal(&policy("bad", &case["spec"]).to_string()), case["file"].as_str().unwrap());
     }
-    let strict = include_str!("../policies/strict.yaml");
+    let strict = include_str!("../../policies/strict.yaml");
     assert_eq!(
         refusal(&strict.replace("Deny", "Block")),
         "error: -:9: spec.actions.incidental-toleration: unknown variant `Block`, expected one of `Deny`, `Warn`, `Ignore`\n"
