@@ -90,12 +90,12 @@ impl InputFacts {
     pub fn insert(&mut self, fact: InputFact, rendering: Option<&str>) -> Option<FileDiagnostic> {
         let own = rendering.map(|name| self.by_rendering.entry(name.to_owned()).or_default());
         match fact {
-            InputFact::Node(node) => _ = self.nodes.insert(*node),
+            InputFact::Node(node) => self.nodes.insert(*node),
             InputFact::RuntimeClass(name, class) => {
                 self.runtime_classes.get_or_insert_default().insert(name, (*class).into());
             }
-            InputFact::ResourceSlice(name, spec) => _ = self.nodes.insert_slice(&name, &spec),
-            InputFact::DeviceClass(name, resource) => _ = self.nodes.set_device_class(&name, resource.as_deref()),
+            InputFact::ResourceSlice(name, spec) => self.nodes.insert_slice(&name, &spec),
+            InputFact::DeviceClass(name, resource) => self.nodes.set_device_class(&name, resource.as_deref()),
             InputFact::Answer(lookup, namespace, answer) => {
                 for objects in own.into_iter().chain([&mut self.all]) {
                     objects

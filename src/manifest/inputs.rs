@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::diagnostic::{Diagnostics, FileDiagnostic};
 use super::files::read_text;
 use super::folders::{ExcludedPaths, files_in};
-use super::render::{NamedFolder, RenderOptions, Renderables, Rendering, SourceFiles, starts_rendering};
+use super::render::{NamedFolder, RenderOptions, Renderables, RenderedParts, Rendering, SourceFiles, starts_rendering};
 
 /// How to find and read the input.
 pub struct InputOptions<'a> {
@@ -55,21 +55,57 @@ impl Inputs {
     /// Reads files, folders and `-`, in the order given. A folder's plain files come before what is rendered in it.
     pub fn read(paths: &[PathBuf], options: &InputOptions) -> Self {
         let mut inputs = Self::default();
-        for path in paths {
-            let outcome = if path == "-" {
-                inputs.add_standard_input(options.stdin_source)
-            } else if path.is_dir() {
-                inputs.add_folder(path, options)
-            } else if options.excluded.contains(Path::new("."), path) {
-                Ok(())
-            } else if starts_rendering(path) && path.is_file() {
-                inputs.add_files(path.parent().unwrap_or(path), vec![path.clone()], options)
-            } else {
-                read_file(path, TextOrigin::Named).map(|text| inputs.texts.push(text))
-            };
-            inputs.diagnostics.errors.extend(outcome.err());
+        let listed: Vec<_> = paths.iter().map(|path| inputs.list_files(path, options.excluded)).collect();
+        // All paths are looked at before any is read, since one may be a base or a patch of another.
+        let mut parts = RenderedParts::of_charts_among(listed.iter().flatten());
+        let find_renderables = |(path, files): (&PathBuf, &Vec<PathBuf>)| {
+            let folder = if path.is_dir() { path } else { path.parent()? };
+            let named =
+                files.iter().any(|file| starts_rendering(file) && file.is_file()).then(|| NamedFolder::new(folder))?;
+            let named = named.map_err(|error| inputs.diagnostics.errors.push(unreadable(folder, error))).ok()?;
+            Some(Renderables::find(files, named, &mut parts))
+        };
+        let renderables: Vec<_> = paths.iter().zip(&listed).map(find_renderables).collect();
+
+        for ((path, mut files), renderables) in paths.iter().zip(listed).zip(renderables) {
+            if path == "-" {
+                let outcome = inputs.add_standard_input(options.stdin_source);
+                inputs.diagnostics.errors.extend(outcome.err());
+                continue;
+            }
+            files.retain(|file| !file.is_file() || !(starts_rendering(file) || parts.contains(file)));
+            inputs.add_files(files, if path.is_dir() { TextOrigin::Found } else { TextOrigin::Named });
+            let renderings = renderables.map(|found| found.render(&parts, &options.render, &mut inputs.diagnostics));
+            for Rendering { name, text, sources } in renderings.into_iter().flatten() {
+                inputs.texts.push(InputText {
+                    name,
+                    text,
+                    origin: TextOrigin::Rendered,
+                    sources: Some(Box::new(sources)),
+                });
+            }
         }
         inputs
+    }
+
+    /// The files that one path stands for.
+    fn list_files(&mut self, path: &Path, excluded: &ExcludedPaths) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        if path == "-" || !path.is_dir() {
+            files.extend((path != "-" && !excluded.contains(Path::new("."), path)).then(|| path.to_owned()));
+            return files;
+        }
+        for found in files_in(path, excluded) {
+            match found {
+                Ok(file) => files.push(file),
+                Err(error) => self.diagnostics.errors.push(error),
+            }
+        }
+        if files.is_empty() {
+            let message = "it has no YAML or JSON file that is not hidden, ignored by Git, or excluded";
+            self.diagnostics.notes.push(FileDiagnostic::new(&path.to_string_lossy(), None, message));
+        }
+        files
     }
 
     fn add_standard_input(&mut self, source: Option<&Path>) -> Result<(), FileDiagnostic> {
@@ -91,44 +127,18 @@ impl Inputs {
         Ok(())
     }
 
-    fn add_folder(&mut self, folder: &Path, options: &InputOptions) -> Result<(), FileDiagnostic> {
-        let mut files = Vec::new();
-        for found in files_in(folder, options.excluded) {
-            match found {
-                Ok(file) => files.push(file),
-                Err(error) => self.diagnostics.errors.push(error),
-            }
-        }
-        if files.is_empty() {
-            let message = "it has no YAML or JSON file that is not hidden, ignored by Git, or excluded";
-            self.diagnostics.notes.push(FileDiagnostic::new(&folder.to_string_lossy(), None, message));
-        }
-        self.add_files(folder, files, options)
-    }
-
-    fn add_files(
-        &mut self,
-        folder: &Path,
-        mut files: Vec<PathBuf>,
-        options: &InputOptions,
-    ) -> Result<(), FileDiagnostic> {
-        let named = NamedFolder::new(folder).map_err(|error| unreadable(folder, error))?;
-        let renderables = Renderables::take_from(&mut files, named);
-        // Files without these words are dropped at once, since a repository may hold a lot of JSON data.
-        let may_hold_objects = |read: &Result<InputText, _>| {
-            read.as_ref().map_or(true, |file| file.text.contains("apiVersion") || file.text.contains("containers"))
+    fn add_files(&mut self, files: Vec<PathBuf>, origin: TextOrigin) {
+        // A folder's files without these words are dropped at once, since a repository may hold a lot of JSON data.
+        let may_hold_objects = |file: &InputText| {
+            origin == TextOrigin::Named || file.text.contains("apiVersion") || file.text.contains("containers")
         };
-        let read = files.into_par_iter().map(|file| read_file(&file, TextOrigin::Found)).filter(may_hold_objects);
-        for read in read.collect::<Vec<_>>() {
+        let read = files.into_par_iter().map(|file| read_file(&file, origin));
+        for read in read.filter(|read| read.as_ref().map_or(true, may_hold_objects)).collect::<Vec<_>>() {
             match read {
                 Ok(text) => self.texts.push(text),
                 Err(error) => self.diagnostics.errors.push(error),
             }
         }
-        for Rendering { name, text, sources } in renderables.render(&options.render, &mut self.diagnostics) {
-            self.texts.push(InputText { name, text, origin: TextOrigin::Rendered, sources: Some(Box::new(sources)) });
-        }
-        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@ use json_patch::PatchOperation;
 use super::diagnostic::{Diagnostics, FileDiagnostic, NotJudged, NotJudgedReason};
 use super::facts::{InputFacts, VisibleFacts};
 use super::inputs::TextOrigin;
-use super::object::ManifestObject;
+use super::object::{LONGEST_NAME, ManifestObject};
 use super::pod_specs::{LONGEST_PATH, PodSpecLocation, pod_spec_locations};
 use super::report::{LocatedFinding, PodResult};
 use super::steps::StepsPod;
@@ -178,9 +178,9 @@ impl<'a> JudgingContext<'a> {
             file: object.file,
             line: object.line(""),
             rendered_from: self.rendered_from,
-            kind: object.kind,
-            namespace: self.namespace_of(object),
-            name: object.name(),
+            kind: clip(object.kind, LONGEST_NAME),
+            namespace: self.namespace_of(object).map(|name| clip(name, LONGEST_NAME)),
+            name: clip(object.name(), LONGEST_NAME),
             path: location.spec.clone(),
             excluded: false,
             allowed,

@@ -3,6 +3,11 @@
 use json_patch::jsonptr::Pointer;
 use serde::Serialize;
 
+use super::stable_hash::stable_hash;
+
+/// What stands for the key of a list's item.
+const NO_KEY: u64 = 0;
+
 /// Where a key or a value starts, and the column after its first word. Lines and columns count from 1.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Position {
@@ -24,9 +29,9 @@ impl Position {
 #[derive(Clone, Debug)]
 pub struct Lines {
     pub position: Position,
-    /// The values inside. A list's items have no key. A mapping's are sorted, and of equal keys the last counts, as in
-    /// the value.
-    children: Vec<(Box<str>, Lines)>,
+    /// The values inside, each with the hash of its key, which is much cheaper than a copy. A mapping's are sorted, and
+    /// of equal keys the last counts, as in the value.
+    children: Vec<(u64, Lines)>,
 }
 
 impl Lines {
@@ -35,9 +40,14 @@ impl Lines {
         Self { position, children: Vec::new() }
     }
 
-    /// Adds an item or a field.
-    pub fn push(&mut self, key: &str, child: Self) {
-        self.children.push((key.into(), child));
+    /// Adds an item of a list.
+    pub fn push_item(&mut self, item: Self) {
+        self.children.push((NO_KEY, item));
+    }
+
+    /// Adds a field of a mapping.
+    pub fn push_field(&mut self, key: &str, field: Self) {
+        self.children.push((stable_hash(key), field));
     }
 
     /// Takes over the fields of a mapping that is merged into this one.
@@ -45,15 +55,9 @@ impl Lines {
         self.children.extend(other.children);
     }
 
-    /// Ends a list, after its last item.
-    pub fn end_list(&mut self) {
-        self.children.shrink_to_fit();
-    }
-
     /// Ends a mapping after its last field, and sorts the fields for `find`.
     pub fn end_mapping(&mut self) {
-        self.children.shrink_to_fit();
-        self.children.sort_by(|a, b| a.0.cmp(&b.0));
+        self.children.sort_by_key(|(key, _)| *key);
     }
 
     /// The lines of a list's items.
@@ -63,13 +67,14 @@ impl Lines {
 
     /// The lines of one item of a list.
     pub fn item(&self, index: usize) -> Option<&Self> {
-        self.children.get(index).filter(|(key, _)| key.is_empty()).map(|(_, item)| item)
+        self.children.get(index).filter(|(key, _)| *key == NO_KEY).map(|(_, item)| item)
     }
 
     /// The lines of one field of a mapping.
     pub fn field(&self, name: &str) -> Option<&Self> {
-        let up_to_name = &self.children[..self.children.partition_point(|(key, _)| **key <= *name)];
-        up_to_name.last().filter(|(key, _)| **key == *name).map(|(_, field)| field)
+        let name = stable_hash(name);
+        let up_to_name = &self.children[..self.children.partition_point(|(key, _)| *key <= name)];
+        up_to_name.last().filter(|(key, _)| *key == name).map(|(_, field)| field)
     }
 
     /// Finds the value at a JSON pointer, or at as much of the pointer as the document has.

@@ -16,6 +16,7 @@ mod policies;
 mod render;
 mod report;
 mod scalar;
+mod stable_hash;
 mod steps;
 mod syntax_hints;
 mod tree;
@@ -38,6 +39,7 @@ pub use object::ManifestFile;
 pub use pod_specs::pod_spec_locations;
 pub use render::RenderOptions;
 pub use report::{CheckReport, DocumentPlace, JudgedDocument, LocatedFinding, PodResult};
+pub use stable_hash::stable_hash;
 
 /// Reads the GpuPolicy in a file. Other objects may stand beside it, such as its namespace, or the GpuPolicy `default`
 /// that it inherits from.

@@ -13,7 +13,7 @@ use crate::rules::CHECK_IDS;
 use crate::text::{Quoted, clip};
 
 /// The longest name that Kubernetes allows.
-const LONGEST_NAME: usize = 253;
+pub const LONGEST_NAME: usize = 253;
 
 /// One file, with its documents parsed.
 pub struct ManifestFile {

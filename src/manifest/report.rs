@@ -1,5 +1,7 @@
 //! Everything that `check` finds out, before it is put in any format.
 
+use std::borrow::Cow;
+
 use json_patch::PatchOperation;
 use serde::Serialize;
 use serde_json::Value;
@@ -55,9 +57,10 @@ pub struct PodResult<'a> {
     /// The kustomization or chart whose output has the pod spec.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rendered_from: Option<&'a str>,
-    pub kind: &'a str,
-    pub namespace: Option<&'a str>,
-    pub name: &'a str,
+    /// The kind, the namespace and the name are cut where they are too long to be valid, as each result repeats them.
+    pub kind: Cow<'a, str>,
+    pub namespace: Option<Cow<'a, str>>,
+    pub name: Cow<'a, str>,
     pub path: String,
     /// Whether admission leaves the namespace alone.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

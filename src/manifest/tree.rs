@@ -123,14 +123,12 @@ impl<'t> TreeBuilder<'t, '_> {
         loop {
             match self.next()? {
                 (Event::SequenceEnd { .. }, _) => {
-                    items.shrink_to_fit();
-                    tree.lines.end_list();
                     return Ok(Tree { value: Value::Array(items), ..tree });
                 }
                 (event, at) => {
                     let item = self.node(event, at, depth + 1)?;
                     tree.weigh(&item);
-                    tree.lines.push("", item.lines);
+                    tree.lines.push_item(item.lines);
                     items.push(item.value);
                 }
             }
@@ -168,7 +166,7 @@ impl<'t> TreeBuilder<'t, '_> {
                 merge(&mut fields, &mut tree.lines, field.value, field.lines)?;
             } else {
                 field.lines.position = at;
-                tree.lines.push(&key, field.lines);
+                tree.lines.push_field(&key, field.lines);
                 fields.push((key, field.value));
             }
         }

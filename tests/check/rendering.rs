@@ -55,7 +55,7 @@ fn a_denial_points_at_the_source_of_its_container() {
 #[test]
 #[ignore = "needs helm and kubectl: make test"]
 fn every_way_to_name_a_local_file_still_builds() {
-    let add_label = |name: &str| format!("[{{op: add, path: /metadata/labels/{name}, value: set}}]");
+    let add_label = |name: &str| format!("- {{op: add, path: /metadata/labels/{name}, value: set}}");
     let kustomization = r#"
 resources: [deployment.yaml, ../shared/pod.yaml]
 components: [../component]
@@ -101,6 +101,33 @@ transformers: [plugin.yaml]
 
 #[test]
 #[ignore = "needs helm and kubectl: make test"]
+fn parts_are_not_judged_alone_when_a_shell_names_them_too() {
+    let repository = overlay_with_patch("containers: [{name: llm, image: new}]");
+    repository.write("chart/Chart.yaml", CHART);
+    repository.write("chart/values.yaml", "name: a");
+    repository.write("chart/templates/pod.yaml", &STRAY_POD.replace("stray", "{{ .Values.name }}"));
+    let report = repository.report(
+        "base overlay/kustomization.yaml overlay/patch.yaml chart/Chart.yaml chart/templates chart/values.yaml",
+    );
+    assert_eq!((column(&report["results"], "name"), &report["notJudged"]), (json!(["prod-llm", "a"]), &json!([])));
+}
+
+#[test]
+#[ignore = "needs helm and kubectl: make test"]
+fn a_denial_that_overlays_share_is_spelled_out_once() {
+    let repository = Repository::with(&[
+        ("base/kustomization.yaml", "resources: [pod.yaml]"),
+        ("base/pod.yaml", STRAY_POD),
+        ("dev/kustomization.yaml", "resources: [../base]"),
+        ("prod/kustomization.yaml", "resources: [../base]"),
+    ]);
+    let text = repository.check(".").stdout;
+    assert_eq!(text.matches("[stray-toleration]").count(), 1);
+    assert_contains(&text, "./base/pod.yaml:1: Pod stray, from ./prod/kustomization.yaml: denied, as above\n");
+}
+
+#[test]
+#[ignore = "needs helm and kubectl: make test"]
 fn each_overlay_keeps_its_own_policy() {
     let repository =
         Repository::with(&[("base/kustomization.yaml", "resources: [pod.yaml]"), ("base/pod.yaml", STRAY_POD)]);
@@ -123,8 +150,10 @@ fn a_kustomization_that_fails_is_listed_and_a_fault_in_its_yaml_is_an_error() {
     assert!(!not_judged(&report)[0].contains("gpuveil-"), "the temporary folder is named: {report}");
 
     repository.write("base/deployment.yaml", &GPU_DEPLOYMENT.replace("image: proxy", "image: a: b"));
+    repository.write("overlay/patch.yaml", &format!("{DEPLOYMENT_PATCH}a: b: c"));
     let run = repository.check(".");
     assert_eq!(run.status, 2);
+    assert_contains(&run.stderr, "error: ./overlay/patch.yaml:7: not valid YAML");
     assert_contains(&run.stderr, "error: ./base/deployment.yaml:12: not valid YAML");
 }
 

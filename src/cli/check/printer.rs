@@ -1,5 +1,6 @@
 //! Prints the verdicts of `check` as they come, in any of its formats.
 
+use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 
 use crate::cli::output::{CYAN, Paint, RED};
@@ -10,6 +11,8 @@ use crate::manifest::{CheckOptions, CheckReport, Inputs, JudgedDocument, check};
 pub struct DocumentOutput {
     pub out: Vec<u8>,
     pub err: Vec<u8>,
+    /// What the output says, and what is printed in the place of `out` if that was said before.
+    pub if_repeated: Option<(String, Vec<u8>)>,
 }
 
 /// One of the formats of `check`.
@@ -38,9 +41,14 @@ pub fn print<F: CheckOutputFormat>(
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let mut err = BufWriter::new(io::stderr());
     let mut outcome = format.start(&mut out);
-    let mut is_first = true;
+    let (mut is_first, mut said_before) = (true, HashSet::new());
     let mut write = |output: io::Result<DocumentOutput>| {
-        let output = output?;
+        let mut output = output?;
+        if let Some((content, shorter)) = output.if_repeated
+            && !said_before.insert(content)
+        {
+            output.out = shorter;
+        }
         let start = if is_first && !output.out.is_empty() { F::SEPARATOR.len() } else { 0 };
         is_first &= output.out.is_empty();
         out.write_all(&output.out[start..])?;

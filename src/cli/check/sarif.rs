@@ -10,7 +10,7 @@ use super::json::{ITEM_SEPARATOR, write_field, write_item};
 use super::printer::{CheckOutputFormat, DocumentOutput};
 use crate::cli::output::{TO_EXCUSE, exception_entry};
 use crate::manifest::{
-    CheckReport, FileDiagnostic, JudgedDocument, LocatedFinding, PodResult, Position, repository_root,
+    CheckReport, FileDiagnostic, JudgedDocument, LocatedFinding, PodResult, Position, repository_root, stable_hash,
 };
 use crate::rules::{Action, Rule, all_rules};
 
@@ -124,9 +124,4 @@ fn message(text: &str) -> Value {
 fn locations(uri: &str, Position { line, column, end_column }: Position) -> Value {
     let region = json!({"startLine": line, "startColumn": column, "endLine": line, "endColumn": end_column});
     json!([{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}])
-}
-
-/// FNV-1a, which unlike the standard library's hash is the same in every release.
-fn stable_hash(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

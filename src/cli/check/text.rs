@@ -19,7 +19,21 @@ pub struct TextFormat {
 
 impl CheckOutputFormat for TextFormat {
     fn document(&self, document: &JudgedDocument, output: &mut DocumentOutput) -> io::Result<()> {
-        document.results.iter().try_for_each(|result| self.write_result(&mut output.out, result))
+        document.results.iter().try_for_each(|result| self.write_result(&mut output.out, result))?;
+        // Many overlays share one base, and with it its findings.
+        if !self.style.is_verbose
+            && !output.out.is_empty()
+            && document.results.iter().all(|result| result.rendered_from.is_some())
+        {
+            let (mut content, mut shorter) = (String::new(), Vec::new());
+            for result in document.results.iter().filter(|result| result.problems().next().is_some()) {
+                content += &format!("{}:{}", result.file, result.line);
+                content.extend(result.problems().map(|problem| problem.finding.message.as_str()));
+                self.write_title(&mut shorter, result, ", as above")?;
+            }
+            output.if_repeated = Some((content, shorter));
+        }
+        Ok(())
     }
 
     fn end(&self, report: &CheckReport, out: &mut dyn Write, _: &mut dyn Write) -> io::Result<()> {
@@ -41,15 +55,7 @@ impl TextFormat {
         if findings.is_empty() {
             return Ok(());
         }
-        let place = if result.is_built_in { String::new() } else { format!(" at {}", field_path(&result.path)) };
-        let rendering = result.rendered_from.map(|name| format!(", from {name}")).unwrap_or_default();
-        let title = format!("{}:{}: {}{place}{rendering}", result.file, result.line, result.object.title());
-        let outcome = match (result.allowed, result.has(Action::Change)) {
-            (false, _) => (RED.bold(), "denied"),
-            (true, true) => (GREEN, "admitted with changes"),
-            (true, false) => (GREEN, "admitted"),
-        };
-        self.style.write_paragraph(out, "", &[(BOLD, &title), (Default::default(), ": "), outcome])?;
+        self.write_title(out, result, "")?;
         let paint = self.style.paint;
         for line in if is_full { diff::lines(result)? } else { Vec::new() } {
             let style = match line.chars().next() {
@@ -67,6 +73,22 @@ impl TextFormat {
             }
         }
         writeln!(out)
+    }
+
+    fn write_title(&self, out: &mut Vec<u8>, result: &PodResult, end: &str) -> io::Result<()> {
+        let place = if result.is_built_in { String::new() } else { format!(" at {}", field_path(&result.path)) };
+        let rendering = result.rendered_from.map(|name| format!(", from {name}")).unwrap_or_default();
+        let title = format!("{}:{}: {}{place}{rendering}", result.file, result.line, result.object.title());
+        let outcome = match (result.allowed, result.has(Action::Change)) {
+            (false, _) => (RED.bold(), "denied"),
+            (true, true) => (GREEN, "admitted with changes"),
+            (true, false) => (GREEN, "admitted"),
+        };
+        self.style.write_paragraph(
+            out,
+            "",
+            &[(BOLD, &title), (Default::default(), ": "), outcome, (Default::default(), end)],
+        )
     }
 
     /// Prints one finding at its file and line.

@@ -88,7 +88,7 @@ impl Chart {
 
 /// Whether a file or folder at the top of a chart belongs to the chart. Others, such as examples, stand alone.
 pub fn is_part_of_chart(name: &str) -> bool {
-    [CHART_FILE, "templates", "charts", "crds", "files", "ci"].contains(&name) || name.starts_with("values")
+    ["templates", "charts", "crds", "files", "ci"].contains(&name) || name.starts_with("values")
 }
 
 /// Whether an entry of `charts/` is the chart of this name, as a folder or as an archive.

@@ -41,6 +41,8 @@ pub struct Kustomization {
     pub resources: Vec<PathBuf>,
     /// The other files, such as patches.
     pub other_files: Vec<PathBuf>,
+    /// The patches among those.
+    pub patches: Vec<PathBuf>,
     /// The sources of more objects that the rewritten kustomization lacks, in words.
     pub left_out: Vec<String>,
     /// Why the kustomization cannot be built.
@@ -61,7 +63,14 @@ impl Kustomization {
         match parsed.and_then(|trees| trees.into_iter().next()).map(|tree| tree.value) {
             Some(Value::Object(mut fields)) => {
                 rewriter.result.is_component = fields.get("kind").is_some_and(|kind| kind == "Component");
-                fields.retain(|name, value| rewriter.rewrite_field(name, value));
+                fields.retain(|name, value| {
+                    let files_before = rewriter.result.other_files.len();
+                    let stays = rewriter.rewrite_field(name, value);
+                    if name.starts_with("patches") {
+                        rewriter.result.patches.extend_from_slice(&rewriter.result.other_files[files_before..]);
+                    }
+                    stays
+                });
                 // With this, each object in the output names the file that it came from.
                 fields.insert("buildMetadata".into(), json!(["originAnnotations"]));
                 rewriter.result.rewritten = fields.into();

@@ -1,6 +1,6 @@
 //! Finds the kustomizations that no other includes, and builds them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -34,10 +34,11 @@ impl KustomizationGraph {
     }
 
     /// The folders to build. Those that only include each other are among them, so that kustomize names the circle.
-    pub fn roots(&self) -> Vec<&Path> {
+    pub fn roots(&self, included_anywhere: &HashSet<PathBuf>) -> Vec<&Path> {
         let included: BTreeSet<_> = self.all().flat_map(|one| &one.includes).collect();
         let (inner, mut roots): (Vec<_>, Vec<_>) = self.0.keys().partition(|folder| included.contains(folder));
         let mut reached = self.reach(roots.iter().map(|root| root.as_path()));
+        roots.retain(|root| !included_anywhere.contains(*root));
         for folder in inner {
             if !reached.contains_key(folder.as_path()) {
                 reached.extend(self.reach([folder.as_path()]));

@@ -9,5 +9,5 @@ mod renderables;
 mod sources;
 
 pub use paths::NamedFolder;
-pub use renderables::{RenderOptions, Renderables, Rendering, starts_rendering};
+pub use renderables::{RenderOptions, Renderables, RenderedParts, Rendering, starts_rendering};
 pub use sources::{SourceFiles, remove_origin};

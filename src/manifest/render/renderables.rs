@@ -58,42 +58,83 @@ fn is_kustomization(file: &Path) -> bool {
     KUSTOMIZATION_FILES.iter().any(|name| file.ends_with(name))
 }
 
-impl Renderables {
-    /// Finds the kustomizations and charts among a folder's files, and takes their parts out of the list.
-    pub fn take_from(files: &mut Vec<PathBuf>, named: NamedFolder) -> Self {
-        let folder_of = |file: &PathBuf| Path::new(".").join(file.parent()?).canonicalize().ok();
-        let chart_files: HashSet<_> = files.iter().filter(|file| file.ends_with(CHART_FILE)).cloned().collect();
-        let chart_above = |file: &Path| {
-            let is_part = |part: &Path| part.file_name().and_then(|name| name.to_str()).is_some_and(is_part_of_chart);
-            let mut charts = file.ancestors().filter(|part| is_part(part)).map(|part| part.with_file_name(CHART_FILE));
-            charts.any(|chart| chart != file && chart_files.contains(&chart))
+fn canonical_folder_of(file: &Path) -> Option<PathBuf> {
+    Path::new(".").join(file.parent()?).canonicalize().ok()
+}
+
+/// The parts of the kustomizations and charts under all the paths that the user gave. None is judged alone.
+#[derive(Default)]
+pub struct RenderedParts {
+    /// Each `Chart.yaml`, by the path at which it was found and by its canonical path.
+    chart_files: HashSet<PathBuf>,
+    /// The canonical folders of the kustomizations and charts that others include.
+    included: HashSet<PathBuf>,
+    /// The canonical paths of the files that kustomizations name.
+    files: HashSet<PathBuf>,
+    /// The folders of kustomizations that cannot be read. Any file in one may be its patch.
+    unreadable: HashSet<PathBuf>,
+}
+
+impl RenderedParts {
+    /// Starts with the charts among these files.
+    pub fn of_charts_among<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Self {
+        let found = files.filter(|file| file.ends_with(CHART_FILE));
+        let both_paths = |file: &PathBuf| [Some(file.clone()), canonical_folder_of(file).map(|up| up.join(CHART_FILE))];
+        Self { chart_files: found.flat_map(both_paths).flatten().collect(), ..Self::default() }
+    }
+
+    /// Whether a file is a part.
+    pub fn contains(&self, file: &Path) -> bool {
+        if self.chart_files.is_empty() && self.files.is_empty() && self.unreadable.is_empty() {
+            return false;
+        }
+        let is_part = |file: PathBuf| {
+            self.is_in_chart(&file)
+                || self.files.contains(&file)
+                || file.parent().is_some_and(|up| self.unreadable.contains(up))
         };
-        files.retain(|file| !chart_above(file));
+        self.is_in_chart(file) || file.canonicalize().is_ok_and(is_part)
+    }
 
-        let charts = files.iter().filter(|file| file.ends_with(CHART_FILE)).filter_map(folder_of).map(Chart::read);
-        let mut charts: Vec<_> = charts.collect();
-        let dependencies: HashSet<_> = charts.iter().flat_map(|chart| chart.local_dependencies.clone()).collect();
-        // A dependency with local ones of its own is rendered too, or else a circle of them would pass in silence.
-        charts.retain(|chart| !dependencies.contains(&chart.folder) || !chart.local_dependencies.is_empty());
-        charts.retain(|chart| !chart.is_library());
+    fn is_in_chart(&self, file: &Path) -> bool {
+        let is_part = |part: &&Path| part.file_name().and_then(|name| name.to_str()).is_some_and(is_part_of_chart);
+        file.ancestors().filter(is_part).any(|part| self.chart_files.contains(&part.with_file_name(CHART_FILE)))
+    }
+}
 
-        let folders = files.iter().filter(|file| is_kustomization(file)).filter_map(folder_of).collect();
-        let kustomizations = KustomizationGraph::read(folders, &named);
-        let parts: HashSet<_> =
-            kustomizations.all().flat_map(|one| one.resources.iter().chain(&one.other_files)).collect();
-        // Any file beside a kustomization that cannot be read may be one of its patches.
-        let unreadable = kustomizations.all().filter(|one| one.rewritten.is_null());
-        let unreadable: HashSet<_> = unreadable.filter_map(|one| one.file.parent()).collect();
-        let is_part = |file: PathBuf| parts.contains(&file) || file.parent().is_some_and(|up| unreadable.contains(up));
-        let has_parts = !parts.is_empty() || !unreadable.is_empty();
-        files.retain(|file| !starts_rendering(file) && !(has_parts && file.canonicalize().is_ok_and(is_part)));
+impl Renderables {
+    /// Finds the kustomizations and charts among a folder's files, and adds what they consist of to `parts`.
+    pub fn find(files: &[PathBuf], named: NamedFolder, parts: &mut RenderedParts) -> Self {
+        let starts = files.iter().filter(|file| starts_rendering(file) && !parts.is_in_chart(file));
+        let (kustomizations, charts): (Vec<_>, Vec<_>) = starts.partition(|file| is_kustomization(file));
+        let folders =
+            |files: Vec<&PathBuf>| files.into_iter().filter_map(|file| canonical_folder_of(file)).collect::<Vec<_>>();
+        let charts: Vec<_> = folders(charts).into_iter().map(Chart::read).filter(|chart| !chart.is_library()).collect();
+        let kustomizations = KustomizationGraph::read(folders(kustomizations), &named);
+
+        parts.included.extend(charts.iter().flat_map(|chart| chart.local_dependencies.clone()));
+        for kustomization in kustomizations.all() {
+            parts.included.extend(kustomization.includes.iter().cloned());
+            parts.files.extend(kustomization.resources.iter().chain(&kustomization.other_files).cloned());
+            if kustomization.rewritten.is_null() {
+                parts.unreadable.extend(kustomization.file.parent().map(Path::to_owned));
+            }
+        }
         Self { named: Arc::new(named), kustomizations, charts }
     }
 
-    /// Renders them, several at a time.
-    pub fn render(&self, options: &RenderOptions, diagnostics: &mut Diagnostics) -> Vec<Rendering> {
-        let roots = self.kustomizations.roots().into_iter().map(RenderJob::Kustomization);
-        let jobs: Vec<_> = roots.chain(self.charts.iter().map(RenderJob::Chart)).collect();
+    /// Renders those that no other includes, several at a time.
+    pub fn render(
+        &self,
+        parts: &RenderedParts,
+        options: &RenderOptions,
+        diagnostics: &mut Diagnostics,
+    ) -> Vec<Rendering> {
+        let roots = self.kustomizations.roots(&parts.included).into_iter().map(RenderJob::Kustomization);
+        // A dependency with local ones of its own is rendered too, or else a circle of them would pass in silence.
+        let stands_alone =
+            |chart: &&Chart| !parts.included.contains(&chart.folder) || !chart.local_dependencies.is_empty();
+        let jobs: Vec<_> = roots.chain(self.charts.iter().filter(stands_alone).map(RenderJob::Chart)).collect();
         let done = AtomicU64::new(0);
         let outcomes = jobs.par_iter().with_max_len(1).map(|job| {
             (options.progress)(done.load(Ordering::Relaxed), jobs.len() as u64);
@@ -134,7 +175,10 @@ impl Renderables {
                     None if reached[root].is_component => Err("no kustomization includes this component".into()),
                     None => in_workspace(&|workspace| self.kustomizations.build(root, workspace)),
                 };
-                let manifests = reached.values().flat_map(|one| one.resources.iter().chain([&one.file])).collect();
+                let manifests = reached
+                    .values()
+                    .flat_map(|one| one.resources.iter().chain(&one.patches).chain([&one.file]))
+                    .collect();
                 (
                     reached[root].file.clone(),
                     manifests,

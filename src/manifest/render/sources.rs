@@ -94,7 +94,7 @@ fn carry_lines_over(rendered: &Value, source: &Value, source_lines: &Lines) -> L
     let mut lines = Lines::at(source_lines.position);
     for (name, field) in rendered.as_object().into_iter().flatten() {
         if let (Some(source), Some(source_lines)) = (source.get(name), source_lines.field(name)) {
-            lines.push(name, carry_lines_over(field, source, source_lines));
+            lines.push_field(name, carry_lines_over(field, source, source_lines));
         }
     }
     lines.end_mapping();
@@ -102,7 +102,7 @@ fn carry_lines_over(rendered: &Value, source: &Value, source_lines: &Lines) -> L
         let is_same = |other: &Value| item.get("name").map_or_else(|| item == other, |name| *name == other["name"]);
         let index = source.as_array().and_then(|items| items.iter().take(MOST_ITEMS_COMPARED).position(is_same));
         let found = index.and_then(|index| Some(carry_lines_over(item, &source[index], source_lines.item(index)?)));
-        lines.push("", found.unwrap_or(Lines::at(source_lines.position)));
+        lines.push_item(found.unwrap_or(Lines::at(source_lines.position)));
     }
     lines
 }
