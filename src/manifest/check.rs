@@ -107,7 +107,7 @@ fn in_batches<'t, T: Send>(
 
 fn report_syntax_error(input: &InputText, error: SyntaxError, diagnostics: &mut Diagnostics) {
     static API_VERSION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u)apiVersion["']?[ \t]*:[ \t]*["']?([\w.-]+/)?(v\d|[{$])"#).expect("a valid pattern")
+        Regex::new(r#"apiVersion["']? *:[^a-z0-9\n]*([a-z0-9.-]+/)?(v[0-9]|[{$])"#).expect("a valid pattern")
     });
     let diagnostic = |message: &str| FileDiagnostic::new(&input.name, Some(error.line), message);
     match input.origin {

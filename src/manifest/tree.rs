@@ -10,6 +10,8 @@ use super::lines::{Lines, Position};
 use super::scalar;
 
 const DEEPEST: usize = 200;
+/// A longer list is data, and could take gigabytes.
+const MOST_LIST_ITEMS: usize = 1_000_000;
 /// About what a value costs in memory, beside its text.
 const VALUE_BYTES: usize = 128;
 
@@ -124,6 +126,9 @@ impl<'t> TreeBuilder<'t, '_> {
             match self.next()? {
                 (Event::SequenceEnd { .. }, _) => {
                     return Ok(Tree { value: Value::Array(items), ..tree });
+                }
+                (_, at) if items.len() == MOST_LIST_ITEMS => {
+                    return Err(syntax_error(at, format!("a list has more than {MOST_LIST_ITEMS} items")));
                 }
                 (event, at) => {
                     let item = self.node(event, at, depth + 1)?;

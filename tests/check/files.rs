@@ -230,6 +230,7 @@ fn a_bad_manifest_gets_its_line_and_cause() {
 #[test]
 fn input_past_the_limits_is_refused() {
     assert_eq!(error(format!("a: {}{}", "[".repeat(250), "]".repeat(250))), "-:1: nested more than 200 levels deep");
+    assert_eq!(error(format!("a: [{}]", "0,".repeat(1_000_001))), "-:1: a list has more than 1000000 items");
     let levels = |item: fn(usize) -> String| {
         (1..300).fold("a0: &a0 x\n".to_owned(), |text, level| {
             text + &format!("a{level}: &a{level} [{}]\n", item(level - 1))

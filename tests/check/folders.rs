@@ -15,13 +15,14 @@ fn a_folder_is_read_in_order_and_one_bad_manifest_hides_no_other() {
         ("b/c.YML", STRAY_POD),
         ("d.json", json),
         ("e.yaml", &STRAY_POD.replace("apiVersion: v1\n", "")),
+        ("f.yaml", &STRAY_POD.replace(": v1", ":\u{a0}v1")),
         (".hidden/f.yaml", STRAY_POD),
         ("g.txt", STRAY_POD),
     ]);
     let run = repository.check("-o json .");
     assert_eq!(run.status, 2);
     assert_eq!(column(&run.json()["results"], "file"), json!(["./a.yaml", "./b/c.YML", "./d.json"]));
-    assert_eq!(column(&run.json()["errors"], "file"), json!(["./a.yaml", "./e.yaml"]));
+    assert_eq!(column(&run.json()["errors"], "file"), json!(["./a.yaml", "./e.yaml", "./f.yaml"]));
     assert_contains(&run.stderr, "error: ./a.yaml:10: not valid YAML");
 }
 
