@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 becomes a release with the binaries, the image, the chart and the manifest.
+# A tag such as v0.2.0 becomes a release with the binaries, the image, the chart and the manifest.
 # The image is also pushed if the variable IMAGE_REPOSITORY and the secrets REGISTRY_USER and REGISTRY_PASSWORD are set.
 name: release
 on:
