@@ -1,7 +1,8 @@
 //! Finds the pod specs in an object: at fixed places in built-in kinds, and by their shape in others.
 
 use json_patch::PatchOperation;
-use json_patch::jsonptr::PointerBuf;
+use json_patch::jsonptr::{Pointer, PointerBuf};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::object::ManifestObject;
@@ -118,14 +119,20 @@ pub fn walk(object: &ManifestObject, visit: &mut impl FnMut(&str, &Value) -> boo
     }
 }
 
+/// Decodes a part of an object. Tracking the path to a fault is slow, so that is done only once there is one.
+fn decode_at<'a, T: Deserialize<'a> + Default>(object: &'a Value, pointer: &str) -> Result<T, FieldError> {
+    let part = Pointer::parse(pointer).ok().and_then(|pointer| pointer.resolve(object).ok());
+    part.and_then(|part| T::deserialize(part).ok()).map_or_else(|| FieldError::decode_at(object, pointer), Ok)
+}
+
 impl PodSpecLocation {
     /// Reads the pod that stands at this location.
     pub fn pod<'a>(&self, object: &'a Value) -> Result<Pod<'a>, FieldError> {
         let metadata = match &self.template {
-            Some(template) => FieldError::decode_at(object, &format!("{template}/metadata"))?,
+            Some(template) => decode_at(object, &format!("{template}/metadata"))?,
             None => Default::default(),
         };
-        Ok(Pod { metadata, spec: FieldError::decode_at(object, &self.spec)?, ..Pod::default() })
+        Ok(Pod { metadata, spec: decode_at(object, &self.spec)?, ..Pod::default() })
     }
 
     /// Turns a pointer from the pod into one from the object. Metadata that has no place has no pointer.

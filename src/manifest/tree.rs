@@ -141,7 +141,7 @@ impl<'t> TreeBuilder<'t, '_> {
     }
 
     fn mapping(&mut self, at: Position, depth: usize) -> Result<Tree, SyntaxError> {
-        let (mut fields, mut tree) = (Vec::new(), Tree::collection(at));
+        let (mut fields, mut tree) = (Vec::with_capacity(8), Tree::collection(at));
         loop {
             let (event, at) = self.next()?;
             if matches!(event, Event::MappingEnd { .. }) {

@@ -8,7 +8,7 @@ use textwrap::{Options, WordSplitter};
 
 use crate::cli::output::{BOLD, Paint};
 use crate::manifest::{CheckReport, NotJudged};
-use crate::text::{counted, listed};
+use crate::text::{counted, listed, printable};
 
 /// Without `--verbose`, each reason for not judging gets at most this many lines.
 const MOST_LINES_PER_REASON: usize = 8;
@@ -25,7 +25,10 @@ pub struct TextStyle {
 impl TextStyle {
     /// Prints pieces of text as one paragraph. It wraps at spaces only, so that names and paths can be copied.
     pub fn write_paragraph(self, out: &mut dyn Write, indent: &str, pieces: &[(Style, &str)]) -> io::Result<()> {
-        let text: String = pieces.iter().map(|(style, text)| self.paint.of(*style, text)).collect();
+        let mut text = String::with_capacity(pieces.iter().map(|(_, piece)| piece.len()).sum());
+        for (style, piece) in pieces {
+            text += &if style.is_plain() { printable(piece) } else { self.paint.of(*style, piece).into() };
+        }
         let Some(width) = self.width else { return writeln!(out, "{indent}{text}") };
         let deeper = format!("{indent}    ");
         let options = Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation);
