@@ -17,7 +17,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   hard: {pods: "1k"}
@@ -35,7 +35,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   # Neither a sole replica nor a broken one blocks a node's drain.
@@ -56,7 +56,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 ---
 # Source: gpuveil/templates/crd.yaml
@@ -522,7 +522,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 rules:
 - {apiGroups: [gpuveil.io], resources: [gpupolicies], verbs: [get, list, watch]}
@@ -554,7 +554,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 rules:
 - {apiGroups: [gpuveil.io], resources: [gpupolicies], verbs: [assign, get, list]}
@@ -569,7 +569,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 rules:
 - {apiGroups: [""], resources: [namespaces, nodes, pods, replicationcontrollers], verbs: [get, list]}
@@ -604,7 +604,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gpuveil}
 subjects:
@@ -620,7 +620,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 rules:
 - {apiGroups: [""], resources: [secrets], resourceNames: [gpuveil-ca], verbs: [get, list, watch, update]}
@@ -636,7 +636,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: gpuveil}
 subjects:
@@ -652,7 +652,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   selector:
@@ -672,7 +672,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   replicas: 2
@@ -689,7 +689,7 @@ spec:
       labels:
         app.kubernetes.io/name: gpuveil
         app.kubernetes.io/instance: "gpuveil"
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
         app.kubernetes.io/managed-by: kubectl
     spec:
       serviceAccountName: gpuveil
@@ -728,7 +728,7 @@ spec:
           operator: Exists
       containers:
       - name: gpuveil
-        image: "gpuveil:0.1.0"
+        image: "gpuveil:0.2.0"
         imagePullPolicy: IfNotPresent
         args:
         - serve
@@ -775,7 +775,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
   annotations:
     # Otherwise AKS rewrites the namespace selectors, which fails upgrades and shows as drift.
@@ -861,7 +861,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
   annotations:
     # Otherwise AKS rewrites the namespace selectors, which fails upgrades and shows as drift.
@@ -1077,7 +1077,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   matchingPrecedence: 700
@@ -1098,7 +1098,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   type: Limited
@@ -1118,7 +1118,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   failurePolicy: Fail
@@ -1159,7 +1159,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   failurePolicy: Fail
@@ -1222,7 +1222,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   failurePolicy: Fail
@@ -1279,7 +1279,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   failurePolicy: Fail
@@ -1346,7 +1346,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   failurePolicy: Fail
@@ -1382,7 +1382,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: gpuveil-bindings
@@ -1407,7 +1407,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: gpuveil-bindings
@@ -1433,7 +1433,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: gpuveil-claims
@@ -1458,7 +1458,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: gpuveil-claims
@@ -1484,7 +1484,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: gpuveil-env-key
@@ -1509,7 +1509,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: gpuveil-env-key
@@ -1535,7 +1535,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: gpuveil-namespace-labels
@@ -1550,7 +1550,7 @@ metadata:
   labels:
     app.kubernetes.io/name: gpuveil
     app.kubernetes.io/instance: "gpuveil"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: gpuveil-secret-probe

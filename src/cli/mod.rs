@@ -38,7 +38,7 @@ Examples:
   gpuveil plan -n ml             name the workloads that enforce would deny
   gpuveil explain -n ml train-0  say why a pod is Pending
   gpuveil doctor                 check nodes, taints, policies and the install
-  gpuveil check deployment.yaml  show what admission would do to a manifest";
+  gpuveil check .                    show what admission would do to the manifests here";
 
 /// Keeps GPUs for the containers that request them.
 #[derive(Parser)]
@@ -68,7 +68,7 @@ enum Command {
     Doctor(DoctorArguments),
     /// Show what admission would do to manifests.
     ///
-    /// Exit status: 0 if every pod would be admitted, 1 if one would be denied, 2 if something could not be read.
+    /// Exit status: 0 if every pod would be admitted, 1 if one would be denied or, with --strict, if something was not judged, 2 if something could not be read.
     Check(CheckArguments),
     /// Run the admission webhook.
     ///
