@@ -57,7 +57,7 @@ fn a_denial_points_at_the_source_of_its_container() {
 fn every_way_to_name_a_local_file_still_builds() {
     let add_label = |name: &str| format!("- {{op: add, path: /metadata/labels/{name}, value: set}}");
     let kustomization = r#"
-resources: [deployment.yaml, ../shared/pod.yaml]
+resources: [deployment.yaml, ../common/pod.yaml]
 components: [../component]
 configMapGenerator: [{name: c, envs: [a.env], files: [data/b.txt, key=data/b.txt]}]
 patchesStrategicMerge:
@@ -86,7 +86,7 @@ transformers: [plugin.yaml]
             "component/kustomization.yaml",
             "{apiVersion: kustomize.config.k8s.io/v1alpha1, kind: Component, commonAnnotations: {component: set}}",
         ),
-        ("shared/pod.yaml", STRAY_POD),
+        ("common/pod.yaml", STRAY_POD),
     ]);
     assert_eq!(repository.report(".")["notJudged"], json!([]));
     let written = repository.check("-o yaml .").stdout;
@@ -95,7 +95,7 @@ transformers: [plugin.yaml]
     }
     assert_eq!(
         column(&repository.report(".")["results"], "file"),
-        json!(["./app/deployment.yaml", "./shared/pod.yaml"])
+        json!(["./app/deployment.yaml", "./common/pod.yaml"])
     );
 }
 
