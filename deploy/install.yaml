@@ -1124,14 +1124,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     matchPolicy: Equivalent
-    namespaceSelector:
-      matchExpressions:
-      - key: gpuveil.io/mode
-        operator: In
-        values: ["audit","enforce"]
-      - key: kubernetes.io/metadata.name
-        operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    namespaceSelector: {}
     objectSelector: {}
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings], scope: "*"}
@@ -1165,14 +1158,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     matchPolicy: Equivalent
-    namespaceSelector:
-      matchExpressions:
-      - key: gpuveil.io/mode
-        operator: In
-        values: ["audit","enforce"]
-      - key: kubernetes.io/metadata.name
-        operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    namespaceSelector: {}
     objectSelector: {}
     resourceRules:
     - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE], resources: [resourceclaimtemplates], scope: "*"}
@@ -1228,14 +1214,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     matchPolicy: Equivalent
-    namespaceSelector:
-      matchExpressions:
-      - key: gpuveil.io/mode
-        operator: In
-        values: ["audit","enforce"]
-      - key: kubernetes.io/metadata.name
-        operator: NotIn
-        values: ["gpuveil-system","kube-system","gpu-operator","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","dra-driver-nvidia-gpu","gpu-resources","gpu-fractioning","nvidia-network-operator","kube-amd-gpu","node-feature-discovery","kai-scheduler","kai-resource-reservation","runai","runai-reservation","calico-system","tigera-operator","cilium","kube-flannel","openshift-multus","openshift-network-operator","openshift-ovn-kubernetes"]
+    namespaceSelector: {}
     objectSelector: {}
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps, secrets], scope: "*"}

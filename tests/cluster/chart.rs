@@ -17,6 +17,11 @@ fn render(values: &str) -> Run {
     run(Command::new("helm").args(line.split_whitespace()), "")
 }
 
+fn rendered_objects(values: &str) -> Vec<Value> {
+    let text = render(values).succeeded().stdout;
+    text.split("---\n# Source:").skip(1).map(|part| yaml(&format!("#{part}"))).collect()
+}
+
 fn kinds(values: &str) -> Vec<String> {
     let text = render(values).succeeded().stdout;
     text.lines().filter_map(|line| line.strip_prefix("kind: ")).map(str::to_owned).collect()
@@ -122,11 +127,20 @@ fn cert_managers_namespace_is_excluded_only_where_it_makes_our_certificate() {
     );
 }
 
+/// The API server would parse such a selector for every write in the cluster, whatever its resource.
+#[test]
+#[ignore = "needs Helm: make test"]
+fn no_admission_policy_has_a_namespace_selector_of_its_own() {
+    let objects = rendered_objects("");
+    let policies = objects.iter().filter(|object| object["kind"] == "ValidatingAdmissionPolicy");
+    let selectors: Vec<_> = policies.map(|policy| &policy["spec"]["matchConstraints"]["namespaceSelector"]).collect();
+    assert_eq!(selectors, [&json!({}); 5]);
+}
+
 #[test]
 #[ignore = "needs Helm: make test"]
 fn no_selector_of_the_server_matches_the_monitor_or_the_other_way_round() {
-    let text = render(&format!("{EVERYTHING},monitor.enabled=true")).succeeded().stdout;
-    let objects: Vec<_> = text.split("---\n# Source:").skip(1).map(|part| yaml(&format!("#{part}"))).collect();
+    let objects = rendered_objects(&format!("{EVERYTHING},monitor.enabled=true"));
     let mut pairs = 0;
     for object in &objects {
         let pointers = ["/spec/selector/matchLabels", "/spec/podSelector/matchLabels", "/spec/selector"];

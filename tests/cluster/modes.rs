@@ -1,5 +1,7 @@
 //! Which namespaces are reached, and how.
 
+use serde_json::json;
+
 use crate::common::control_plane::ControlPlane;
 use crate::common::install::Installed;
 use crate::common::pods::{CPU_APP, TOLERATING, hidden, pod, untouched, workload};
@@ -16,6 +18,18 @@ pub fn observed_mode(cluster: &ControlPlane, namespace: &str) -> &'static str {
         (403, 0, 1) if env == hidden() => "enforce",
         (201, 2, 2) if env == untouched() => "audit",
         (201, 0, 0) if env == untouched() => "disabled",
+        _ => "mixed",
+    }
+}
+
+/// The mode that a namespace's ConfigMaps meet. The other guards are bound to namespaces in the same way.
+fn mode_of_guards(cluster: &ControlPlane, namespace: &str) -> &'static str {
+    let config_map = json!({"metadata": {"name": "probe"}, "data": {"NVIDIA_VISIBLE_DEVICES": "all"}});
+    let reply = cluster.post(&format!("/api/v1/namespaces/{namespace}/configmaps?dryRun=All"), &config_map);
+    match (reply.status, reply.warnings.len()) {
+        (403, 0) => "enforce",
+        (201, 1) => "audit",
+        (201, 0) => "disabled",
         _ => "mixed",
     }
 }
@@ -38,6 +52,7 @@ fn unlabelled_namespaces_get(default_mode: &'static str) -> Installed {
         ("gpuveil-system", "disabled"),
     ] {
         eventually(expected, || observed_mode(&cluster, namespace));
+        eventually(expected, || mode_of_guards(&cluster, namespace));
     }
     let lookups = cluster.server.metric("gpuveil_lookups_total");
     for namespace in ["enforce", "audit", "plain"] {
@@ -76,5 +91,6 @@ fn unlabelled_namespaces_can_be_enforced_and_others_excluded() {
     cluster.helm("--set defaultMode=enforce --set excludeNamespaces={plain}");
     for (namespace, expected) in [("plain", "disabled"), ("gpu-operator", "enforce"), ("kube-system", "disabled")] {
         eventually(expected, || observed_mode(&cluster, namespace));
+        eventually(expected, || mode_of_guards(&cluster, namespace));
     }
 }

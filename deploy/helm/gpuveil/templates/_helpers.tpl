@@ -158,7 +158,10 @@ matchConditions:
     !(request.userInfo.username in {{ .Values.trustedUsers | default list | toJson }})
 {{- end }}
 
-{{/* A guard denies where gpuveil enforces, and warns where it audits. Takes (list $ NAME). */}}
+{{/*
+A guard denies where gpuveil enforces, and warns where it audits. Takes (list $ NAME).
+Only the bindings select namespaces, because the API server parses a policy's own selectors for every write in the cluster.
+*/}}
 {{- define "gpuveil.guardBindings" -}}
 {{- $ := first . -}}
 {{- $name := last . -}}

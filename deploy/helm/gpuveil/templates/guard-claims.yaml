@@ -11,7 +11,8 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
-    {{- include "gpuveil.namespaceSelector" (list . "audit" "enforce") | nindent 4 }}
+    matchPolicy: Equivalent
+    namespaceSelector: {}
     objectSelector: {}
     resourceRules:
     - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE], resources: [resourceclaimtemplates], scope: "*"}

@@ -9,7 +9,8 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
-    {{- include "gpuveil.namespaceSelector" (list . "audit" "enforce") | nindent 4 }}
+    matchPolicy: Equivalent
+    namespaceSelector: {}
     objectSelector: {}
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps, secrets], scope: "*"}
