@@ -90,14 +90,13 @@ impl Connections {
         self.forget_ended();
     }
 
+    /// Drops the handles of ended connections, because each keeps the memory of its task.
     fn forget_ended(&mut self) {
         self.open.retain(|one| !one.task.is_finished());
     }
 
     fn is_full(&mut self) -> bool {
-        if self.open.len() >= self.limits.most {
-            self.forget_ended();
-        }
+        self.forget_ended();
         self.open.len() >= self.limits.most
     }
 
