@@ -54,9 +54,7 @@ fn takes_one_call(cluster: &Installed, pod: &Value) -> bool {
 /// The floor is a webhook that gives our patch without reading the pod.
 fn sized_pods(cluster: &Installed) {
     let floor = Floor::register(cluster, "floor");
-    header(
-        "Containers, variables | No admission, ms | `audit` | `enforce` | Floor | CEL | CEL / `enforce` | CEL / floor",
-    );
+    header("Containers, variables | Baseline, ms | `audit` | `enforce` | Floor | CEL | CEL / `enforce` | CEL / floor");
     for (containers, variables, rounds) in SIZES {
         let pod = sized_pod("p", containers, variables);
         eventually(true, || takes_one_call(cluster, &pod));

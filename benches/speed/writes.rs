@@ -39,7 +39,7 @@ pub fn run() {
 
     let status = json!({"status": {"message": "x"}});
     let secret = json!({"metadata": {"name": "s"}, "stringData": {"a": "b".repeat(1_040_000)}});
-    header("Write | No admission, CPU ms | `enforce` adds | The floor adds");
+    header("Write | Baseline, CPU ms | `enforce` adds | The floor adds");
     for (what, method, path, body, count) in [
         ("the status of a pod of 4 containers", "PATCH", "pods/small/status", &status, 200),
         ("the status of a pod of 20", "PATCH", "pods/large/status", &status, 15),
