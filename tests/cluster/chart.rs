@@ -23,8 +23,7 @@ fn rendered_objects(values: &str) -> Vec<Value> {
 }
 
 fn kinds(values: &str) -> Vec<String> {
-    let text = render(values).succeeded().stdout;
-    text.lines().filter_map(|line| line.strip_prefix("kind: ")).map(str::to_owned).collect()
+    rendered_objects(values).iter().map(|object| object["kind"].as_str().unwrap().to_owned()).collect()
 }
 
 #[test]
@@ -110,21 +109,14 @@ fn restricted_replicas_spread_over_the_nodes_that_they_may_use() {
 #[test]
 #[ignore = "needs a cluster: make test"]
 fn cert_managers_namespace_is_excluded_only_where_it_makes_our_certificate() {
-    let excludes = |values: &[&str]| {
-        let chart = crate::common::run(
-            std::process::Command::new("helm").args(["template", "deploy/helm/gpuveil"]).args(values),
-            "",
-        )
-        .succeeded();
+    let excludes = |values| {
+        let chart = render(values).succeeded();
         let lists: Vec<_> =
             chart.stdout.lines().filter(|line| line.contains(r#""kube-system","gpu-operator""#)).collect();
         assert!(lists.len() > 4);
         lists.iter().map(|list| list.contains(r#""cert-manager""#)).collect::<std::collections::BTreeSet<_>>()
     };
-    assert_eq!(
-        [excludes(&[]), excludes(&["--set", "certificates.source=cert-manager"])],
-        [[false].into(), [true].into()]
-    );
+    assert_eq!([excludes(""), excludes("--set certificates.source=cert-manager")], [[false].into(), [true].into()]);
 }
 
 /// The API server would parse such a selector for every write in the cluster, whatever its resource.
