@@ -25,4 +25,5 @@ pub use manifest::{ManifestFile, decode_manifest, judge_alone, pod_spec_location
 pub use policy::{DeclaredPolicy, EXCLUDED_NAMESPACES, Policy, crd};
 pub use rules::{Action, CHECK_IDS, CHECKS, Rule, Verdict, carry_over, evaluate};
 pub use tls::{LocalCertificate, tls_from_folder};
-pub use webhook::{Evaluator, Webhook, raise_file_limit, review_routes, serve_port, server_runtime};
+pub use webhook::http_response::json as json_response;
+pub use webhook::{Evaluator, Routes, Webhook, raise_file_limit, respond_on_tls_port, serve_port, server_runtime};

@@ -287,3 +287,24 @@ fn a_wrong_path_or_method_is_logged() {
     let paths = || json!(server.logged("refused a request").iter().map(|line| &line["path"]).collect::<Vec<_>>());
     eventually(json!(["/mutat", "/audit"]), paths);
 }
+
+#[test]
+fn each_port_has_only_its_own_paths_and_methods() {
+    let server = capped_server();
+    let (tls, plain) = (server.url(""), format!("http://127.0.0.1:{}", server.admin_port));
+    for (origin, path, statuses) in [
+        (&tls, "/healthz", [200, 200, 405]),
+        (&tls, "/readyz?verbose", [200, 200, 405]),
+        (&tls, "/metrics", [404; 3]),
+        (&tls, "/validate?timeout=10s", [405, 405, 200]),
+        (&tls, "/mutate/labelled", [405, 405, 200]),
+        (&tls, "/mutate/", [404; 3]),
+        (&plain, "/healthz", [200, 200, 405]),
+        (&plain, "/readyz", [200, 200, 405]),
+        (&plain, "/metrics", [200, 200, 405]),
+        (&plain, "/mutate", [404; 3]),
+    ] {
+        let status = |(method, body)| server.client.call(method, &format!("{origin}{path}"), &[], body).status;
+        assert_eq!([("GET", ""), ("HEAD", ""), ("POST", EXAMPLE)].map(status), statuses, "{origin}{path}");
+    }
+}

@@ -1,12 +1,10 @@
 //! Reviews per second, straight at a server with its caches, logs and metrics, against the same server with a
 //! handler that does nothing.
 
-use axum::Router;
-use axum::body::Bytes;
-use axum::routing::post;
 use gpuveil::LocalCertificate;
 use serde_json::{Value, json};
 
+use crate::common::http::json_routes;
 use crate::common::install::Installed;
 use crate::common::pods::workload;
 use crate::common::{patched, yaml};
@@ -70,7 +68,7 @@ pub fn run() {
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap();
     let certificate = LocalCertificate::new(address.ip(), &Default::default()).unwrap();
-    let idle = Router::new().route("/", post(async |_: Bytes| r#"{"response": {"allowed": true}}"#));
+    let idle = json_routes(|_, _| r#"{"response": {"allowed": true}}"#.into());
     runtime.spawn(gpuveil::serve_port(listener, Some(certificate.served), idle, std::future::pending()));
     let bare_read = cluster.url("/api/v1/namespaces/enforce/configmaps/env");
 

@@ -2,11 +2,9 @@
 
 use std::process::Command;
 
-use axum::Router;
-use axum::routing::post;
 use serde_json::json;
 
-use crate::common::http::free_port;
+use crate::common::http::{free_port, json_routes};
 use crate::common::install::Installed;
 use crate::common::items;
 use crate::common::server::Process;
@@ -42,16 +40,13 @@ impl<'a> Floor<'a> {
 }
 
 pub fn serve(port: &str, patch: &str) {
-    let answer = |rest: String| {
-        post(async move |body: String| {
-            let uid = &body.split_once(r#""uid":""#).unwrap().1[..36];
-            let head = r#""apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview""#;
-            let review = format!(r#"{{{head},"response":{{"uid":"{uid}","allowed":true{rest}}}}}"#);
-            ([("content-type", "application/json")], review)
-        })
-    };
     let patch = if patch.is_empty() { String::new() } else { format!(r#","patchType":"JSONPatch","patch":"{patch}""#) };
-    let routes = Router::new().route("/mutate", answer(patch));
+    let patch: &str = patch.leak();
+    let routes = json_routes(move |_, body| {
+        let uid = &body.split_once(r#""uid":""#).unwrap().1[..36];
+        let head = r#""apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview""#;
+        format!(r#"{{{head},"response":{{"uid":"{uid}","allowed":true{patch}}}}}"#)
+    });
     gpuveil::server_runtime().unwrap().block_on(async {
         let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await.unwrap();
         let (certificate, _) = gpuveil::tls_from_folder(".".into(), Default::default()).await.unwrap();

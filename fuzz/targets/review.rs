@@ -3,26 +3,25 @@
 
 use std::sync::{Arc, LazyLock};
 
-use axum::Router;
-use axum::body::{Body, to_bytes};
-use axum::http::Request;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use gpuveil::{Evaluator, Webhook, review_routes};
+use gpuveil::{Evaluator, Webhook, respond_on_tls_port};
+use http::Request;
+use http_body_util::{BodyExt, Full};
 use prometheus_client::registry::Registry;
 use serde_json::Value;
 use tokio::runtime::Runtime;
-use tower::ServiceExt;
 
-static SERVER: LazyLock<(Runtime, Router)> = LazyLock::new(|| {
+static SERVER: LazyLock<(Runtime, Arc<Webhook>)> = LazyLock::new(|| {
     let webhook = Webhook::new(Evaluator::Standalone(Arc::default()), Default::default(), Registry::default());
-    (Runtime::new().unwrap(), review_routes(&webhook))
+    (Runtime::new().unwrap(), webhook)
 });
 
 fn post(path: &str, body: Vec<u8>) -> Option<Value> {
     SERVER.0.block_on(async {
-        let response = SERVER.1.clone().oneshot(Request::post(path).body(Body::from(body)).unwrap()).await.unwrap();
+        let request = Request::post(path).body(Full::from(body)).unwrap();
+        let response = respond_on_tls_port(Arc::clone(&SERVER.1), request, Default::default()).await;
         let status = response.status().as_u16();
-        let bytes = to_bytes(response.into_body(), usize::MAX).await.unwrap();
+        let bytes = response.into_body().collect().await.unwrap().to_bytes();
         assert!(status == 200 || status == 400);
         (status == 200).then(|| serde_json::from_slice::<Value>(&bytes).unwrap()["response"].take())
     })

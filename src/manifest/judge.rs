@@ -124,7 +124,7 @@ impl<'a> JudgingContext<'a> {
         let locate =
             |finding: Finding| LocatedFinding { position: object.position(&pointer(&finding.pointer)), finding };
         // A workflow has no place for a change that is meant for only one of its pods.
-        let patch = if location.is_steps { Vec::new() } else { location.rebase(verdict.patch) };
+        let patch = if location.is_steps { Vec::new() } else { location.rebase(&verdict.patch) };
         Ok(PodResult { patch, findings: verdict.findings.into_iter().map(locate).collect(), ..result })
     }
 

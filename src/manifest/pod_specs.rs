@@ -1,7 +1,7 @@
 //! Finds the pod specs in an object: at fixed places in built-in kinds, and by their shape in others.
 
-use json_patch::PatchOperation;
 use json_patch::jsonptr::{Pointer, PointerBuf};
+use json_patch::{AddOperation, RemoveOperation, ReplaceOperation};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -9,6 +9,7 @@ use super::object::ManifestObject;
 use super::steps::has_steps;
 use crate::gpu::Creator;
 use crate::k8s::{FieldError, Pod, WorkloadKind};
+use crate::rules::{PatchOperation, PatchVerb};
 
 /// The objects of these API groups describe or select pods, nodes or quotas, and make no pod.
 const GROUPS_WITHOUT_PODS: &[&str] = &[
@@ -143,17 +144,16 @@ impl PodSpecLocation {
         }
     }
 
-    /// Turns a patch of the pod into one of the object.
-    pub fn rebase(&self, patch: Vec<PatchOperation>) -> Vec<PatchOperation> {
-        let rebased = patch.into_iter().filter_map(|mut operation| {
-            let pointer = PointerBuf::parse(self.pointer(operation.path().as_str())?).ok()?;
-            match &mut operation {
-                PatchOperation::Add(add) => add.path = pointer,
-                PatchOperation::Remove(remove) => remove.path = pointer,
-                PatchOperation::Replace(replace) => replace.path = pointer,
-                PatchOperation::Move(_) | PatchOperation::Copy(_) | PatchOperation::Test(_) => return None,
-            }
-            Some(operation)
+    /// Turns a patch of the pod into one of the object, with its values decoded so that it can be applied.
+    pub fn rebase(&self, patch: &[PatchOperation]) -> Vec<json_patch::PatchOperation> {
+        let rebased = patch.iter().filter_map(|operation| {
+            let path = PointerBuf::parse(self.pointer(&operation.path)?).ok()?;
+            let value = || serde_json::from_str(operation.value.as_ref()?.get()).ok();
+            Some(match operation.op {
+                PatchVerb::Add => json_patch::PatchOperation::Add(AddOperation { path, value: value()? }),
+                PatchVerb::Replace => json_patch::PatchOperation::Replace(ReplaceOperation { path, value: value()? }),
+                PatchVerb::Remove => json_patch::PatchOperation::Remove(RemoveOperation { path }),
+            })
         });
         rebased.collect()
     }

@@ -3,17 +3,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use json_patch::PatchOperation;
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 use strum::VariantArray;
 
-use super::mutations::{MOST_REMOVALS, patch};
+use super::mutations::MOST_REMOVALS;
+use super::patch::{self, PatchOperation};
 use crate::k8s::{List, Mapping, Metadata, Named, Text, Toleration, Variable};
 
-/// The most text that is copied back. Decoded JSON takes many times its size, and this is enough for our variables in
-/// 6,000 containers.
+/// The most text that is copied back. It bounds the answer, and is enough for our variables in 6,000 containers.
 const MOST_COPIED_BYTES: usize = 1 << 20;
 
 /// A pod whose entries stay JSON text, because those that go back have fields that the view leaves out.
@@ -83,7 +81,7 @@ impl Restorer {
         let tolerations = new.tolerations.entries();
         let kept: HashSet<_> = tolerations.iter().map(|toleration| identity(toleration)).collect();
         let missing = old.tolerations.entries().into_iter().filter(|toleration| !kept.contains(&identity(toleration)));
-        let missing = missing.map(|toleration| self.copy(toleration)).collect::<Option<_>>()?;
+        let missing = missing.map(|toleration| self.copy(toleration)).collect::<Option<Vec<_>>>()?;
         patch::append(&mut self.operations, "/spec/tolerations", tolerations.is_empty(), missing);
         Some(())
     }
@@ -94,7 +92,7 @@ impl Restorer {
             return Some(());
         }
         if new.is_empty() {
-            let entries = old.iter().map(|entry| self.copy(entry)).collect::<Option<_>>()?;
+            let entries = old.iter().map(|entry| self.copy(entry)).collect::<Option<Vec<_>>>()?;
             patch::append(&mut self.operations, path, true, entries);
             return Some(());
         }
@@ -111,7 +109,7 @@ impl Restorer {
         Some(())
     }
 
-    fn copy(&mut self, entry: &str) -> Option<Value> {
+    fn copy<'a>(&mut self, entry: &'a str) -> Option<&'a RawValue> {
         self.bytes_left = self.bytes_left.checked_sub(entry.len())?;
         serde_json::from_str(entry).ok()
     }

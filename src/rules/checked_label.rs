@@ -1,10 +1,7 @@
 //! The label with which a new pod skips `/validate`. That call exists because a pod can change after `/mutate`. Where it
 //! cannot, `/mutate` runs the checks itself, and labels a pod that passes them without a word.
 
-use json_patch::PatchOperation;
-use serde_json::json;
-
-use super::mutations::patch;
+use super::patch::{self, PatchOperation, TextFields};
 use super::verdict::{Action, Verdict};
 use crate::gpu::Input;
 use crate::k8s::Pod;
@@ -35,8 +32,8 @@ pub fn operation(pod: &Pod, verdict: &Verdict, is_final: bool) -> Option<PatchOp
         // of yet. Our patch makes the API server call that one again, and nothing of ours would follow.
         Some(_) => (!has_passed || !verdict.patch.is_empty()).then(removal),
         None if !has_passed => None,
-        None if labels.is_empty() => Some(patch::add("/metadata/labels".into(), json!({KEY: "true"}))),
-        None => Some(patch::add(POINTER.into(), "true".into())),
+        None if labels.is_empty() => Some(patch::add("/metadata/labels".into(), TextFields(vec![(KEY, "true")]))),
+        None => Some(patch::add(POINTER.into(), "true")),
     }
 }
 

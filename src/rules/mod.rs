@@ -7,6 +7,7 @@ mod cost;
 mod lookups;
 mod mutations;
 mod narrowest_exception;
+mod patch;
 pub mod policy_edit;
 pub mod policy_unavailable;
 mod rule_match;
@@ -23,6 +24,7 @@ pub use cost::evaluation_steps;
 pub use lookups::lookups;
 pub use mutations::{MUTATIONS, hide_gpus, keep_allocation, recorded_changes};
 pub use narrowest_exception::suggest_exceptions;
+pub use patch::{PatchOperation, PatchVerb};
 pub(crate) use rule_match::request_a_gpu;
 pub use verdict::{Action, Finding, Rule, Verdict};
 

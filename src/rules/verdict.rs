@@ -1,9 +1,9 @@
 //! What the rules answer.
 
-use json_patch::PatchOperation;
 use serde::{Serialize, Serializer};
 use strum::IntoStaticStr;
 
+use super::patch::PatchOperation;
 use crate::policy::Exception;
 
 /// The result of evaluating one pod.

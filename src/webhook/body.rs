@@ -1,12 +1,13 @@
 //! Bounds the bytes of the reviews and answers in flight.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use axum::body::{Body, Bytes, HttpBody};
-use axum::http::StatusCode;
+use http::StatusCode;
 use http_body_util::BodyExt;
+use hyper::body::{Body, Bytes};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
@@ -21,6 +22,11 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const SLOWEST_RATE: f64 = (1 << 20) as f64;
 /// The delay that such a body is allowed beside that.
 const LONGEST_STALL: Duration = Duration::from_millis(500);
+
+/// The body of a request, from a connection or from memory.
+pub trait ReviewBody: Body<Data = Bytes, Error: Display> + Unpin {}
+
+impl<B: Body<Data = Bytes, Error: Display> + Unpin> ReviewBody for B {}
 
 /// Bounds the bytes of all bodies in flight. Reviews have two pools, so that large pods never queue behind huge ones.
 pub struct BodyLimiter {
@@ -56,7 +62,7 @@ impl Default for BodyLimiter {
 
 impl BodyLimiter {
     /// Reads a review, and waits for room first if it is large.
-    pub async fn read(&self, mut body: Body) -> Result<HeldBody, Refusal> {
+    pub async fn read(&self, mut body: impl ReviewBody) -> Result<HeldBody, Refusal> {
         let size = body.size_hint().exact().map_or(LARGEST, |length| usize::try_from(length).unwrap_or(usize::MAX));
         if size > LARGEST {
             return Err(too_large());
@@ -92,7 +98,7 @@ impl BodyLimiter {
 
 impl BodyPool {
     /// Waits for room, and reads the rest of a body that starts with these bytes.
-    async fn read_rest(&self, room: usize, start: [&[u8]; 2], mut body: Body) -> Result<HeldBody, Refusal> {
+    async fn read_rest(&self, room: usize, start: [&[u8]; 2], mut body: impl ReviewBody) -> Result<HeldBody, Refusal> {
         let waiting = WaitingForRoom::in_pool(self);
         let permit = Arc::clone(&self.bytes).acquire_many_owned(room as u32).await.ok();
         drop(waiting);
@@ -130,7 +136,7 @@ impl Drop for WaitingForRoom<'_> {
     }
 }
 
-async fn next_data(body: &mut Body) -> Result<Option<Bytes>, Refusal> {
+async fn next_data(body: &mut impl ReviewBody) -> Result<Option<Bytes>, Refusal> {
     let frame = body.frame().await.transpose();
     let frame = frame.map_err(|error| (StatusCode::BAD_REQUEST, format!("could not read the body: {error}")))?;
     Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))

@@ -26,10 +26,10 @@ pub struct ConnectionLimits {
 }
 
 /// What one connection is doing. It counts as idle whenever it is the client's turn to send or to read.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Activity(Arc<Mutex<ActivityState>>);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct ActivityState {
     idle_since: Option<Instant>,
     has_sent_review: bool,
@@ -77,7 +77,7 @@ impl Connections {
         while self.is_full() && !self.close_one() {
             sleep(RETRY).await;
         }
-        let activity = Activity(Arc::new(Mutex::new(ActivityState { idle_since: None, has_sent_review: false })));
+        let activity = Activity::default();
         activity.touch();
         let task = tokio::spawn(serve(activity.clone())).abort_handle();
         self.open.push(OpenConnection { peer, activity, task });

@@ -6,11 +6,12 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use axum::http::HeaderValue;
-use axum::http::header::CONNECTION;
-use axum::response::Response;
+use http::HeaderValue;
+use http::header::CONNECTION;
 use tokio::sync::Notify;
 use tokio::time::timeout;
+
+use super::http_response::HttpResponse;
 
 const QUIET: Duration = Duration::from_secs(5);
 /// The longest wait for calls to stop. With the shutdown that follows, it fits in the chart's
@@ -34,7 +35,7 @@ impl Drain {
     }
 
     /// Tells the client to close its connection, if this replica is leaving.
-    pub fn close_if_draining(&self, response: &mut Response) {
+    pub fn close_if_draining(&self, response: &mut HttpResponse) {
         if self.has_begun.load(Ordering::Relaxed) {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             self.called.notify_one();

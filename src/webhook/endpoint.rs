@@ -13,3 +13,15 @@ pub enum Endpoint {
     #[strum(serialize = "/audit")]
     Audit,
 }
+
+impl Endpoint {
+    /// The endpoint that has this path.
+    pub fn at(path: &str) -> Option<Self> {
+        // The chart also sends pods that already have the label `gpuveil.io/checked` here. A release that would not remove
+        // a forged label lacks the path, and so fails such a pod during an upgrade.
+        if path == "/mutate/labelled" {
+            return Some(Self::Mutate);
+        }
+        Self::VARIANTS.iter().copied().find(|endpoint| <&str>::from(endpoint) == path)
+    }
+}

@@ -1,7 +1,5 @@
 //! One pass over a review, from its body to the body of its answer.
 
-use json_patch::PatchOperation;
-
 use super::endpoint::Endpoint;
 use super::evaluator::Evaluator;
 use super::log;
@@ -12,7 +10,7 @@ use super::response::{AdmissionResponse, ResponseMode};
 use super::state::Webhook;
 use crate::gpu::{Creator, Input, Operation, Scope};
 use crate::policy::Mode;
-use crate::rules::{MUTATIONS, Verdict, carry_over, checked_label};
+use crate::rules::{MUTATIONS, PatchOperation, Verdict, carry_over, checked_label};
 
 /// How a review ended, and the JSON of its answer.
 pub type Admission = (ReviewOutcome, Vec<u8>);

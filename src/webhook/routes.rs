@@ -1,52 +1,71 @@
 //! The HTTP paths.
 
+use std::future::ready;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
-use axum::body::Bytes;
-use axum::extract::{Request, State};
-use axum::http::header::CONTENT_TYPE;
-use axum::http::{StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use strum::VariantArray;
+use http::{Method, Request, StatusCode, Uri};
+use hyper::body::Bytes;
 use tokio::time::Instant;
 
 use super::admit::admit;
-use super::body::Refusal;
+use super::body::{Refusal, ReviewBody};
 use super::connections::Activity;
 use super::endpoint::Endpoint;
+use super::http_response::{HttpResponse, json, line, read_only, wrong_method};
 use super::log;
 use super::metrics::ReviewOutcome;
 use super::scrape::metrics_response;
+use super::server::Routes;
 use super::state::Webhook;
 
-type SharedWebhook = State<Arc<Webhook>>;
-
 /// The paths of the TLS port.
-pub fn review_routes(webhook: &Arc<Webhook>) -> Router {
-    let add = |router: Router<_>, &endpoint: &Endpoint| {
-        router.route(endpoint.into(), post(move |state, request| review(state, endpoint, request)))
-    };
-    // The chart also sends pods that already have the label `gpuveil.io/checked` here. A release that would not remove a
-    // forged label lacks the path, and so fails such a pod during an upgrade.
-    let labelled = post(|state, request| review(state, Endpoint::Mutate, request));
-    let routes = Endpoint::VARIANTS.iter().fold(probes(), add).route("/mutate/labelled", labelled);
-    routes
-        .fallback(async |uri| misdirected(uri, StatusCode::NOT_FOUND, "the paths are /mutate, /validate and /audit"))
-        .method_not_allowed_fallback(async |uri| misdirected(uri, StatusCode::METHOD_NOT_ALLOWED, "wrong method"))
-        .with_state(Arc::clone(webhook))
+pub fn review_routes(webhook: &Arc<Webhook>) -> Routes {
+    let webhook = Arc::clone(webhook);
+    Routes::new(move |request, activity| respond_on_tls_port(Arc::clone(&webhook), request, activity))
 }
 
 /// The paths of the plain port.
-pub fn admin_routes(webhook: &Arc<Webhook>) -> Router {
-    probes().route("/metrics", get(metrics)).with_state(Arc::clone(webhook))
+pub fn admin_routes(webhook: &Arc<Webhook>) -> Routes {
+    let webhook = Arc::clone(webhook);
+    Routes::new(move |request, _| {
+        ready(match request.uri().path() {
+            "/metrics" => read_only(request.method(), || metrics(&webhook)),
+            _ => probe(&webhook, &request)
+                .unwrap_or_else(|| line(StatusCode::NOT_FOUND, "the paths are /healthz, /readyz and /metrics")),
+        })
+    })
 }
 
-fn probes() -> Router<Arc<Webhook>> {
-    let ready = async |State(webhook): SharedWebhook| check_readiness(&webhook).map(|()| "ok\n").map_err(refuse);
-    Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready))
+/// Answers one request to the TLS port.
+pub async fn respond_on_tls_port(
+    webhook: Arc<Webhook>,
+    request: Request<impl ReviewBody>,
+    activity: Activity,
+) -> HttpResponse {
+    const PATHS: &str = "the paths are /mutate, /validate and /audit";
+    let response = match Endpoint::at(request.uri().path()) {
+        Some(endpoint) if request.method() == Method::POST => {
+            return review(&webhook, endpoint, request, &activity).await;
+        }
+        Some(_) => wrong_method("POST"),
+        None => probe(&webhook, &request).unwrap_or_else(|| line(StatusCode::NOT_FOUND, PATHS)),
+    };
+    if response.status().is_client_error() {
+        let cause = if response.status() == StatusCode::NOT_FOUND { PATHS } else { "wrong method" };
+        log::refusal(request.uri().path(), &(response.status(), cause.into()));
+    }
+    response
+}
+
+/// Answers a probe. `None` is a request for another path.
+fn probe<B>(webhook: &Webhook, request: &Request<B>) -> Option<HttpResponse> {
+    let outcome = match request.uri().path() {
+        "/healthz" => Ok(()),
+        "/readyz" => check_readiness(webhook),
+        _ => return None,
+    };
+    Some(read_only(request.method(), || outcome.map_or_else(refuse, |()| line(StatusCode::OK, "ok"))))
 }
 
 fn check_readiness(webhook: &Webhook) -> Result<(), Refusal> {
@@ -60,20 +79,21 @@ fn check_caches(webhook: &Webhook) -> Result<(), Refusal> {
     webhook.evaluator.unreadiness().map_or(Ok(()), |cause| Err((StatusCode::SERVICE_UNAVAILABLE, cause)))
 }
 
-fn refuse((status, cause): Refusal) -> Response {
-    (status, cause + "\n").into_response()
+fn refuse((status, cause): Refusal) -> HttpResponse {
+    line(status, &cause)
 }
 
-fn misdirected(uri: Uri, status: StatusCode, cause: &str) -> Response {
-    let refusal = (status, cause.to_owned());
-    log::refusal(uri.path(), &refusal);
-    refuse(refusal)
-}
-
-async fn review(State(webhook): SharedWebhook, endpoint: Endpoint, request: Request) -> Response {
+async fn review(
+    webhook: &Arc<Webhook>,
+    endpoint: Endpoint,
+    request: Request<impl ReviewBody>,
+    activity: &Activity,
+) -> HttpResponse {
     let start = Instant::now();
-    let (outcome, mut response) = match read_and_admit(&webhook, endpoint, request, start).await {
-        Ok((outcome, json)) => (outcome, ([(CONTENT_TYPE, "application/json")], json).into_response()),
+    let deadline = start + patience(request.uri());
+    let (outcome, mut response) = match read_and_admit(webhook, endpoint, request.into_body(), activity, deadline).await
+    {
+        Ok((outcome, answer)) => (outcome, json(answer)),
         Err(refusal) => {
             log::refusal(endpoint.into(), &refusal);
             (ReviewOutcome::Error, refuse(refusal))
@@ -87,16 +107,15 @@ async fn review(State(webhook): SharedWebhook, endpoint: Endpoint, request: Requ
 async fn read_and_admit(
     webhook: &Arc<Webhook>,
     endpoint: Endpoint,
-    request: Request,
-    start: Instant,
+    body: impl ReviewBody,
+    activity: &Activity,
+    deadline: Instant,
 ) -> Result<(ReviewOutcome, Bytes), Refusal> {
-    let (head, body) = request.into_parts();
     let body = webhook.body_limiter.read(body).await?;
     check_caches(webhook)?;
-    let activity = head.extensions.get::<Activity>();
-    activity.inspect(|activity| activity.start_review());
-    let admission = admit(webhook, endpoint, body, start + patience(&head.uri)).await;
-    activity.inspect(|activity| activity.touch());
+    activity.start_review();
+    let admission = admit(webhook, endpoint, body, deadline).await;
+    activity.touch();
     let (outcome, json) = admission?;
     Ok((outcome, webhook.body_limiter.hold_answer(json)?))
 }
@@ -108,7 +127,7 @@ fn patience(uri: &Uri) -> Duration {
     Duration::from_millis(800) * seconds.unwrap_or(10).min(30)
 }
 
-async fn metrics(State(webhook): SharedWebhook) -> Response {
-    webhook.metrics.ready.set(check_readiness(&webhook).is_ok().into());
+fn metrics(webhook: &Webhook) -> HttpResponse {
+    webhook.metrics.ready.set(check_readiness(webhook).is_ok().into());
     metrics_response(&webhook.registry)
 }

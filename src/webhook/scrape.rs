@@ -2,21 +2,21 @@
 
 use std::fmt;
 
-use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
-use axum::response::{IntoResponse, Response};
+use http::{HeaderValue, StatusCode};
 use prometheus_client::encoding::{EncodeMetric, MetricEncoder, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 
+use super::http_response::{self, HttpResponse};
+
+const OPENMETRICS: HeaderValue = HeaderValue::from_static("application/openmetrics-text; version=1.0.0; charset=utf-8");
+
 /// The answer to a request for `/metrics`.
-pub fn metrics_response(registry: &Registry) -> Response {
+pub fn metrics_response(registry: &Registry) -> HttpResponse {
     let mut body = String::new();
     match text::encode(&mut body, registry) {
-        Ok(()) => {
-            ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], body).into_response()
-        }
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        Ok(()) => http_response::content(OPENMETRICS, body),
+        Err(_) => http_response::line(StatusCode::INTERNAL_SERVER_ERROR, "could not encode the metrics"),
     }
 }
 

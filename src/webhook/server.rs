@@ -1,22 +1,27 @@
 //! Serves HTTP/1.1 on a port, within limits on connections, headers and time.
 
+use std::convert::Infallible;
 use std::error::Error;
 use std::io;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use http::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
-use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::{interval, sleep, timeout};
 
 use super::connections::{Activity, ConnectionLimits, Connections};
+use super::http_response::HttpResponse;
 use super::log;
 use crate::tls::ServingCertificate;
 
@@ -32,6 +37,22 @@ const SWEEP: Duration = Duration::from_secs(5);
 /// How long requests under way may take after the order to shut down.
 const LONGEST_SHUTDOWN: Duration = Duration::from_secs(10);
 
+/// What a port does with each request. It is boxed, so that the program has the code of a server only once.
+#[derive(Clone)]
+pub struct Routes(Arc<Respond>);
+
+type Respond = dyn Fn(Request<Incoming>, Activity) -> BoxFuture<'static, HttpResponse> + Send + Sync;
+
+impl Routes {
+    /// Routes that call this function, which also gets the activity of the request's connection.
+    pub fn new<Responded>(respond: impl Fn(Request<Incoming>, Activity) -> Responded + Send + Sync + 'static) -> Self
+    where
+        Responded: Future<Output = HttpResponse> + Send + 'static,
+    {
+        Self(Arc::new(move |request, activity| Box::pin(respond(request, activity))))
+    }
+}
+
 /// Builds the runtime that serves reviews. It has one thread, which answers many times more reviews than an API server
 /// can send. More would add the time to wake them to each review, and on a large node their memory.
 pub fn server_runtime() -> io::Result<Runtime> {
@@ -43,7 +64,7 @@ pub fn server_runtime() -> io::Result<Runtime> {
 pub async fn serve_port(
     listener: TcpListener,
     certificate: Option<ServingCertificate>,
-    routes: Router,
+    routes: Routes,
     shutdown: impl Future<Output = ()>,
 ) {
     let mut connections = Connections::new(if certificate.is_some() { TLS_LIMITS } else { PLAIN_LIMITS });
@@ -82,7 +103,7 @@ pub async fn serve_port(
 async fn serve_connection(
     stream: TcpStream,
     certificate: Option<ServingCertificate>,
-    routes: Router,
+    routes: Routes,
     activity: Activity,
     watcher: Watcher,
 ) -> Result<(), Box<dyn Error + Send + Sync>> {
@@ -98,15 +119,13 @@ async fn serve_connection(
 
 async fn serve_http(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    routes: Router,
+    routes: Routes,
     activity: Activity,
     watcher: Watcher,
 ) -> hyper::Result<()> {
-    let routes = TowerToHyperService::new(routes);
-    let service = service_fn(move |mut request| {
+    let service = service_fn(move |request| {
         activity.touch();
-        request.extensions_mut().insert(activity.clone());
-        routes.call(request)
+        (routes.0)(request, activity.clone()).map(Ok::<_, Infallible>)
     });
     // With `writev` an answer is not copied, and so keeps its room until it has been sent.
     let connection = http1::Builder::new()

@@ -1,23 +1,20 @@
 //! Other webhooks and policies that change pods, before and after ours.
 
-use axum::Router;
-use axum::extract::Path;
-use axum::routing::post;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gpuveil::LocalCertificate;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 use crate::common::control_plane::ControlPlane;
-use crate::common::http::Reply;
+use crate::common::http::{Reply, json_routes};
 use crate::common::install::Installed;
 use crate::common::pods::{CPU_APP, GPU_APP, hidden, pod, untouched, variables};
 use crate::common::{eventually, items, yaml};
 use crate::one_call::is_checked;
 
 /// Does what the pod's label that is named after the webhook says.
-async fn mutate(Path(name): Path<String>, body: String) -> ([(&'static str, &'static str); 1], String) {
-    let request = &serde_json::from_str::<Value>(&body).unwrap()["request"];
+fn mutate(name: &str, body: &str) -> String {
+    let request = &serde_json::from_str::<Value>(body).unwrap()["request"];
     let (pod, containers) = (&request["object"], items(&request["object"]["spec"]["containers"]));
     let sidecar = |name| json!([{"op": "add", "path": "/spec/containers/-", "value": {"name": name, "image": "cuda"}}]);
     let set = |field: &str, value| json!([{"op": "add", "path": format!("/spec/containers/0/{field}"), "value": yaml(value)}]);
@@ -31,7 +28,7 @@ async fn mutate(Path(name): Path<String>, body: String) -> ([(&'static str, &'st
     let patch = BASE64_STANDARD.encode(patch.to_string());
     let response = json!({"uid": request["uid"], "allowed": true, "patchType": "JSONPatch", "patch": patch});
     let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
-    ([("content-type", "application/json")], review.to_string())
+    review.to_string()
 }
 
 /// Registers a webhook, which runs for as long as the runtime is kept, and waits until the API server calls it.
@@ -40,7 +37,7 @@ fn register(cluster: &Installed, name: &str) -> Runtime {
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap();
     let certificate = LocalCertificate::new(address.ip(), &Default::default()).unwrap();
-    let routes = Router::new().route("/{name}", post(mutate));
+    let routes = json_routes(|path, body| mutate(&path[1..], body));
     runtime.spawn(gpuveil::serve_port(listener, Some(certificate.served), routes, std::future::pending()));
     let webhook = json!({
         "name": "other.example.com",

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
+use gpuveil::Routes;
+use http_body_util::BodyExt;
 use serde_json::Value;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
@@ -73,6 +75,15 @@ impl Reply {
         assert_eq!(self.status, status, "{self:?}");
         super::assert_contains(&self.message(), part);
     }
+}
+
+/// Routes for gpuveil's own server, which answer each path and body with the JSON that a function gives.
+pub fn json_routes(answer: impl Fn(&str, &str) -> String + Copy + Send + Sync + 'static) -> Routes {
+    Routes::new(move |request, _| async move {
+        let (head, body) = request.into_parts();
+        let body = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        gpuveil::json_response(answer(head.uri.path(), str::from_utf8(&body).unwrap()))
+    })
 }
 
 /// Writes `tls.crt` and `tls.key`, for loopback and for the chart's Service, and returns the certificate.

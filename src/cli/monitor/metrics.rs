@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::future::ready;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use axum::Router;
-use axum::routing::get;
+use http::StatusCode;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -18,7 +18,8 @@ use time::OffsetDateTime;
 
 use crate::diagnose::Certainty;
 use crate::diagnose::doctor::{FaultId, MonitorPass};
-use crate::webhook::{Sampled, metrics_response};
+use crate::webhook::http_response::{line, read_only};
+use crate::webhook::{Routes, Sampled, metrics_response};
 
 /// The most namespaces that one metric names, or one certainty of `leaking_containers`.
 const MOST_NAMESPACES: usize = 200;
@@ -116,10 +117,14 @@ fn set_by_namespace(gauges: &LabelledGauges, counts: BTreeMap<String, u64>, cert
 }
 
 /// The paths of the port.
-pub fn routes(registry: Registry) -> Router {
-    let registry = Arc::new(registry);
-    let metrics = move || async move { metrics_response(&registry) };
-    Router::new().route("/healthz", get("ok\n")).route("/metrics", get(metrics))
+pub fn routes(registry: Registry) -> Routes {
+    Routes::new(move |request, _| {
+        ready(match request.uri().path() {
+            "/healthz" => read_only(request.method(), || line(StatusCode::OK, "ok")),
+            "/metrics" => read_only(request.method(), || metrics_response(&registry)),
+            _ => line(StatusCode::NOT_FOUND, "the paths are /healthz and /metrics"),
+        })
+    })
 }
 
 #[cfg(test)]

@@ -1,10 +1,8 @@
 //! `add-runtime-class`. Where NVIDIA's runtime is not the node's default, a pod without the class
 //! starts with its GPU allocated and no driver.
 
-use json_patch::PatchOperation;
-
-use super::patch;
 use crate::gpu::{ClassifiedContainer, ClassifiedPod, Holding, placement};
+use crate::rules::patch::{self, PatchOperation};
 use crate::rules::rule_match::RuleMatch;
 use crate::rules::verdict::Rule;
 use crate::text::Quoted;
@@ -45,7 +43,7 @@ pub fn make(pod: &mut ClassifiedPod, patch: &mut Vec<PatchOperation>) -> Option<
     }
 
     pod.added_class = Some(name);
-    patch.push(patch::add(RUNTIME_CLASS.into(), name.as_str().into()));
+    patch.push(patch::add(RUNTIME_CLASS.into(), name.as_str()));
     Some(RuleMatch::new(
         pod.containers.iter().filter(needs_class),
         RUNTIME_CLASS,

@@ -1,12 +1,9 @@
 //! `add-tolerations`. GPU nodes are tainted to keep other pods away, so a GPU pod that does not
 //! tolerate the taint stays Pending.
 
-use json_patch::PatchOperation;
-use serde_json::{Value, json};
-
-use super::patch;
 use crate::gpu::ClassifiedPod;
 use crate::k8s::Toleration;
+use crate::rules::patch::{self, PatchOperation, TextFields};
 use crate::rules::rule_match::RuleMatch;
 use crate::rules::verdict::Rule;
 
@@ -36,7 +33,7 @@ pub fn make(pod: &mut ClassifiedPod, patch: &mut Vec<PatchOperation>) -> Option<
         patch,
         TOLERATIONS,
         pod.spec.tolerations.is_empty(),
-        pod.added_tolerations.iter().map(to_json).collect(),
+        pod.added_tolerations.iter().map(fields).collect(),
     );
     Some(RuleMatch::new(
         pod.containers.iter().filter(|container| container.has_gpu()),
@@ -46,12 +43,12 @@ pub fn make(pod: &mut ClassifiedPod, patch: &mut Vec<PatchOperation>) -> Option<
     ))
 }
 
-fn to_json(toleration: &Toleration) -> Value {
+fn fields<'a>(toleration: &'a Toleration) -> TextFields<'a> {
     let fields = [
         ("key", &toleration.key),
         ("operator", &toleration.operator),
         ("value", &toleration.value),
         ("effect", &toleration.effect),
     ];
-    fields.into_iter().filter(|(_, text)| !text.is_empty()).map(|(field, text)| (field, json!(**text))).collect()
+    TextFields(fields.into_iter().filter(|(_, text)| !text.is_empty()).map(|(field, text)| (field, &**text)).collect())
 }

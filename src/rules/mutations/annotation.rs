@@ -1,11 +1,11 @@
 //! The annotation that tells people what was changed. It proves nothing, because anyone can write it.
 
-use json_patch::PatchOperation;
 use serde_json::json;
 
-use super::{add_runtime_class, add_tolerations, hide_gpus, keep_allocation, patch};
+use super::{add_runtime_class, add_tolerations, hide_gpus, keep_allocation};
 use crate::gpu::ClassifiedPod;
 use crate::k8s::Metadata;
+use crate::rules::patch::{self, PatchOperation, TextFields};
 use crate::rules::verdict::{Action, Finding, Rule};
 use crate::text::{clip, printable};
 
@@ -49,9 +49,9 @@ pub fn record(pod: &ClassifiedPod, findings: &[Finding]) -> Option<PatchOperatio
     if others + KEY.len() + text.len() > ANNOTATION_BYTES {
         None
     } else if !annotations.is_empty() {
-        Some(patch::add(POINTER.into(), text.into()))
+        Some(patch::add(POINTER.into(), text.as_str()))
     } else if pod.input.pod.metadata.get().is_some() {
-        Some(patch::add("/metadata/annotations".into(), json!({KEY: text})))
+        Some(patch::add("/metadata/annotations".into(), TextFields(vec![(KEY, &text)])))
     } else {
         Some(patch::add("/metadata".into(), json!({"annotations": {KEY: text}})))
     }

@@ -1,10 +1,7 @@
 //! The patch that makes a container's edits of its GPU variables.
 
-use json_patch::PatchOperation;
-use serde_json::{Value, json};
-
-use super::patch;
 use crate::gpu::EnvEdits;
+use crate::rules::patch::{self, PatchOperation, TextFields};
 
 /// The most entries that are removed from one list. The API server copies the list for each, so past this many they are
 /// overwritten with a variable that means nothing.
@@ -16,11 +13,11 @@ pub fn write(edits: &EnvEdits, patch: &mut Vec<PatchOperation>) {
         return;
     }
     let env = edits.container.pointer("/env");
-    let mut appended: Vec<Value> = Vec::new();
+    let mut appended = Vec::new();
     for edit in &edits.edits {
         let Some(value) = edit.new_entry() else { continue };
         // The whole entry is replaced, because the API server refuses `value` beside `valueFrom`.
-        let entry = json!({"name": edit.variable.name(), "value": value});
+        let entry = TextFields(vec![("name", edit.variable.name()), ("value", value)]);
         match edit.reused {
             Some(reused) => patch.push(patch::replace(format!("{env}/{}", reused.index), entry)),
             None => appended.push(entry),
@@ -33,7 +30,7 @@ pub fn write(edits: &EnvEdits, patch: &mut Vec<PatchOperation>) {
     if removed.len() <= MOST_REMOVALS {
         patch.extend(paths.map(patch::remove));
     } else {
-        patch.extend(paths.map(|path| patch::replace(path, json!({"name": "GPUVEIL_REMOVED"}))));
+        patch.extend(paths.map(|path| patch::replace(path, TextFields(vec![("name", "GPUVEIL_REMOVED")]))));
     }
     patch::append(patch, &env, edits.container.spec.env.is_empty(), appended);
 }

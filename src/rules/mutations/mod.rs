@@ -6,7 +6,6 @@ mod annotation;
 mod env_patch;
 pub mod hide_gpus;
 pub mod keep_allocation;
-pub mod patch;
 
 use crate::gpu::{ClassifiedPod, variables};
 use crate::rules::rule_match;
