@@ -19,7 +19,7 @@ jobs:
     - uses: actions/checkout@v4
     - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
     - if: runner.os == 'Linux'
-      run: cargo test --locked && deploy/build-static built/bin
+      run: cargo test --locked && rustup component add llvm-tools && deploy/build-static built/bin
     - if: runner.os != 'Linux'
       run: cargo install --locked --profile dist --path . --root built
     - uses: actions/upload-artifact@v4

@@ -13,6 +13,7 @@ mod inputs;
 mod latency;
 mod measure;
 mod memory;
+mod rendering;
 mod scale;
 mod scan;
 mod secrets;
@@ -37,6 +38,7 @@ fn main() {
         ("soak", memory::soak),
         ("faults", faults::run),
         ("check", check::run),
+        ("rendering", rendering::run),
         ("scan", scan::run),
     ];
     for (name, run) in tables {

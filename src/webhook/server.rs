@@ -127,8 +127,10 @@ async fn serve_http(
         activity.touch();
         (routes.0)(request, activity.clone()).map(Ok::<_, Infallible>)
     });
-    // With `writev` an answer is not copied, and so keeps its room until it has been sent.
+    // With `writev` an answer is not copied, and so keeps its room until it has been sent. No client of ours reads
+    // the date, and the API server would parse it for each pod.
     let connection = http1::Builder::new()
+        .auto_date_header(false)
         .max_buf_size(LARGEST_HEADERS)
         .writev(true)
         .serve_connection(TokioIo::new(stream), service);

@@ -21,7 +21,11 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 
-pub const GPUVEIL: &str = env!("CARGO_BIN_EXE_gpuveil");
+/// The program under test. `make bench` names the one that the image has.
+pub const GPUVEIL: &str = match option_env!("GPUVEIL_TEST_BINARY") {
+    Some(path) => path,
+    None => env!("CARGO_BIN_EXE_gpuveil"),
+};
 
 #[derive(Debug)]
 pub struct Run {
