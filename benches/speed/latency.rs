@@ -51,19 +51,23 @@ fn takes_one_call(cluster: &Installed, pod: &Value) -> bool {
     cluster.try_out("enforce", pod).text.contains("gpuveil.io/checked")
 }
 
-/// The floor is a webhook that gives our patch without reading the pod.
+/// The floor is a webhook that gives our patch without reading the pod. Each webhook takes turns with CEL alone, because
+/// the calls of another would keep the API server's code for webhooks in the CPU's caches, and favour it over CEL.
 fn sized_pods(cluster: &Installed) {
     let floor = Floor::register(cluster, "floor");
-    header("Containers, variables | Baseline, ms | `audit` | `enforce` | Floor | CEL | CEL / `enforce` | CEL / floor");
+    header("Containers, variables | Baseline, ms | `audit` | `enforce` | CEL | CEL / `enforce` | CEL / floor");
     for (containers, variables, rounds) in SIZES {
         let pod = sized_pod("p", containers, variables);
         eventually(true, || takes_one_call(cluster, &pod));
         let as_sent = review_in("enforce", &cluster.try_out("plain", &pod).ok(), None);
         let answer = cluster.server.post("/mutate", as_sent.to_string()).ok();
         let _running = floor.start(answer["response"]["patch"].as_str().unwrap());
-        let [base, audit, enforce, floor, cel] =
-            added(cluster, &pod, rounds, ["plain", "audit", "enforce", "floor", "cel"]);
-        row(format!("{containers}, {variables}"), &[base, audit, enforce, floor, cel, cel / enforce, cel / floor]);
+        let [[_, audit, _], [base, enforce, cel], [_, floor, cel_beside_floor]] =
+            ["audit", "enforce", "floor"].map(|namespace| added(cluster, &pod, rounds, ["plain", namespace, "cel"]));
+        row(
+            format!("{containers}, {variables}"),
+            &[base, audit, enforce, cel, cel / enforce, cel_beside_floor / floor],
+        );
     }
 }
 
