@@ -291,7 +291,7 @@ fn a_wrong_path_or_method_is_logged() {
 #[test]
 fn each_port_has_only_its_own_paths_and_methods() {
     let server = capped_server();
-    let (tls, plain) = (server.url(""), format!("http://127.0.0.1:{}", server.admin_port));
+    let (tls, plain) = (server.url(""), server.admin_url(""));
     for (origin, path, statuses) in [
         (&tls, "/healthz", [200, 200, 405]),
         (&tls, "/readyz?verbose", [200, 200, 405]),

@@ -30,7 +30,7 @@ impl<'a> Floor<'a> {
         Self { cluster, port }
     }
 
-    /// It answers `/mutate` with this patch, in base64, or with none if that is empty.
+    /// It answers `/mutate` with this patch, which is in base64.
     pub fn start(&self, patch: &str) -> Process {
         let folder = self.cluster.server.folder.path();
         let mut command = Command::new(std::env::current_exe().unwrap());
@@ -40,8 +40,7 @@ impl<'a> Floor<'a> {
 }
 
 pub fn serve(port: &str, patch: &str) {
-    let patch = if patch.is_empty() { String::new() } else { format!(r#","patchType":"JSONPatch","patch":"{patch}""#) };
-    let patch: &str = patch.leak();
+    let patch: &str = format!(r#","patchType":"JSONPatch","patch":"{patch}""#).leak();
     let routes = json_routes(move |_, body| {
         let uid = &body.split_once(r#""uid":""#).unwrap().1[..36];
         let head = r#""apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview""#;

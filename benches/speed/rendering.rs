@@ -5,10 +5,9 @@ use std::path::Path;
 use std::process::Command;
 
 use rayon::prelude::*;
-use serde_json::Value;
 
 use crate::common::pods::workload;
-use crate::common::{GPUVEIL, items, run as run_command};
+use crate::common::{self, check, items};
 use crate::inputs::sized_pod;
 use crate::measure::{header, in_turns};
 
@@ -48,7 +47,7 @@ pub fn run() {
             fs::write(folder.join("templates/workload.yaml"), &manifest).unwrap();
             fs::write(folder.join(name), text).unwrap();
         }
-        let render = |folder| drop(run_command(Command::new(program).arg(verb).arg(folder), "").succeeded());
+        let render = |folder| drop(common::run(Command::new(program).arg(verb).arg(folder), "").succeeded());
         let bare = || folders.par_iter().for_each(render);
         let ours = || assert_eq!(rendered_pod_specs(repository.path()), count);
         let [bare, ours] = in_turns(3, [&bare as &dyn Fn(), &ours], |variant| variant()).map(|time| time / 1000.0);
@@ -57,7 +56,6 @@ pub fn run() {
 }
 
 fn rendered_pod_specs(repository: &Path) -> usize {
-    let report = run_command(Command::new(GPUVEIL).args(["check", "-o", "json"]).arg(repository), "").succeeded();
-    let report: Value = serde_json::from_str(&report.stdout).unwrap();
+    let report = check(&["-o", "json", repository.to_str().unwrap()], "").succeeded().json();
     items(&report["results"]).iter().filter(|result| result["renderedFrom"].is_string()).count()
 }

@@ -5,6 +5,9 @@ use http::{HeaderValue, Method, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::Bytes;
 
+/// The cause that `wrong_method` gives.
+pub const WRONG_METHOD: &str = "wrong method";
+
 /// What every port answers with.
 pub type HttpResponse = Response<Full<Bytes>>;
 
@@ -29,7 +32,7 @@ pub fn line(status: StatusCode, text: &str) -> HttpResponse {
 
 /// The refusal of any method but those that are allowed.
 pub fn wrong_method(allowed: &'static str) -> HttpResponse {
-    let mut response = line(StatusCode::METHOD_NOT_ALLOWED, "wrong method");
+    let mut response = line(StatusCode::METHOD_NOT_ALLOWED, WRONG_METHOD);
     response.headers_mut().insert(ALLOW, HeaderValue::from_static(allowed));
     response
 }

@@ -12,7 +12,7 @@ use super::admit::admit;
 use super::body::{Refusal, ReviewBody};
 use super::connections::Activity;
 use super::endpoint::Endpoint;
-use super::http_response::{HttpResponse, json, line, read_only, wrong_method};
+use super::http_response::{HttpResponse, WRONG_METHOD, json, line, read_only, wrong_method};
 use super::log;
 use super::metrics::ReviewOutcome;
 use super::scrape::metrics_response;
@@ -52,7 +52,7 @@ pub async fn respond_on_tls_port(
         None => probe(&webhook, &request).unwrap_or_else(|| line(StatusCode::NOT_FOUND, PATHS)),
     };
     if response.status().is_client_error() {
-        let cause = if response.status() == StatusCode::NOT_FOUND { PATHS } else { "wrong method" };
+        let cause = if response.status() == StatusCode::NOT_FOUND { PATHS } else { WRONG_METHOD };
         log::refusal(request.uri().path(), &(response.status(), cause.into()));
     }
     response

@@ -118,8 +118,12 @@ impl Server {
         format!("https://127.0.0.1:{}{path}", self.port)
     }
 
+    pub fn admin_url(&self, path: &str) -> String {
+        format!("http://127.0.0.1:{}{path}", self.admin_port)
+    }
+
     pub fn admin(&self, path: &str) -> Reply {
-        self.client.call("GET", &format!("http://127.0.0.1:{}{path}", self.admin_port), &[], "")
+        self.client.call("GET", &self.admin_url(path), &[], "")
     }
 
     pub fn post(&self, path: &str, body: impl AsRef<[u8]>) -> Reply {
