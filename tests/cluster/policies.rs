@@ -108,13 +108,25 @@ fn a_pod_made_with_its_namespace_and_policy_gets_that_policy() {
         }
     });
 
-    // Watches usually win that race. Without the right to watch, the caches stay behind for certain.
-    let no_watch = "[{op: replace, path: /rules/0/verbs, value: [get, list]}, {op: replace, path: /rules/2/verbs, value: [get, list]}]";
-    cluster.patch("/apis/rbac.authorization.k8s.io/v1/clusterroles/gpuveil", no_watch).ok();
-    let may_watch = "kubectl auth can-i watch namespaces --as system:serviceaccount:gpuveil-system:gpuveil";
-    eventually("no\n", || cluster.run(may_watch, "").stdout);
+    // Watches usually win that race. Without the rights to watch and to list, the caches stay behind for certain.
+    let revoke_last_verb = |cluster: &Installed, verb: &str, index: usize| {
+        let patch =
+            format!("[{{op: remove, path: /rules/0/verbs/{index}}}, {{op: remove, path: /rules/2/verbs/{index}}}]");
+        cluster.patch("/apis/rbac.authorization.k8s.io/v1/clusterroles/gpuveil", &patch).ok();
+        let may = format!("kubectl auth can-i {verb} namespaces --as system:serviceaccount:gpuveil-system:gpuveil");
+        eventually("no\n", || cluster.run(&may, "").stdout);
+    };
+    revoke_last_verb(&cluster, "watch", 2);
+    // The restart ends the open watches, and the server needs one list of each kind to become ready.
     cluster.server.process.restart();
     eventually(200, || cluster.server.admin("/readyz").status);
+    revoke_last_verb(&cluster, "list", 1);
+    // A list that was under way has ended by the cache's next failure.
+    let kinds = ["Namespace", "GpuPolicy", "Node"];
+    let failures = |kind| cluster.server.metric(&format!(r#"gpuveil_cache_watch_errors_total{{kind="{kind}"}}"#));
+    for (kind, before) in kinds.map(|kind| (kind, failures(kind))) {
+        eventually(true, || failures(kind) > before);
+    }
     make_all(&cluster, "unseen");
     cluster
         .patch("/api/v1/namespaces/plain", "metadata: {labels: {gpuveil.io/mode: enforce, gpuveil.io/policy: unseen}}")
@@ -122,7 +134,7 @@ fn a_pod_made_with_its_namespace_and_policy_gets_that_policy() {
     eventually(nvidia_only(), || cluster.cpu_variables("plain"));
     cluster.node("unseen", 0, "[]");
     cluster.try_out("enforce", &pod("p", &[GPU_APP, "nodeName: unseen"])).refused(403, "[unbacked-request]");
-    for kind in ["Namespace", "GpuPolicy", "Node"] {
+    for kind in kinds {
         assert!(
             cluster.server.metric(&format!(r#"gpuveil_lookups_total{{kind="{kind}",outcome="found"}}"#)) > 0.0,
             "{kind}"
