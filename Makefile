@@ -16,7 +16,7 @@ lint:
 	PATH="$$PATH:$$(tests/cluster/programs cargo-deny)" cargo deny --locked check bans licenses sources
 
 bench:
-	LLVM_PROFDATA="$$(tests/cluster/programs llvm)/llvm-profdata" deploy/build-static target/bench
+	deploy/build-static target/bench
 	programs=$$(tests/cluster/programs newest) && \
 	PATH="$$programs:$$PATH:$$(tests/cluster/programs kyverno)" GPUVEIL_TEST_KUBERNETES="$$programs" \
 	GPUVEIL_TEST_BINARY="$(CURDIR)/target/bench/gpuveil" cargo bench --locked --profile dist --bench speed -- $(ONLY)
