@@ -1,6 +1,6 @@
 # From the project's folder: docker build --platform linux/amd64 -f deploy/Dockerfile -t REPOSITORY:0.2.0 .
 # To use a binary from deploy/build-static instead, add: --build-context builder=FOLDER
-FROM rust:1.95-bookworm AS builder
+FROM rust:1.100-bookworm AS builder
 RUN rustup component add llvm-tools
 WORKDIR /source
 COPY . .

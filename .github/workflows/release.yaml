@@ -17,7 +17,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     steps:
     - uses: actions/checkout@v4
-    - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+    - run: rustup toolchain install 1.100 --profile minimal && rustup default 1.100
     - if: runner.os == 'Linux'
       run: cargo test --locked && rustup component add llvm-tools && deploy/build-static built/bin
     - if: runner.os != 'Linux'

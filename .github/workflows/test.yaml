@@ -16,7 +16,7 @@ jobs:
     steps:
     - uses: actions/checkout@v4
     - uses: mamba-org/setup-micromamba@v2
-    - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
+    - run: rustup toolchain install 1.100 --profile minimal --component clippy,rustfmt && rustup default 1.100
     # The node tests start a kubelet, which needs root.
     - run: sudo --preserve-env env "PATH=$PATH" .ci/run
   advisories:
@@ -24,5 +24,5 @@ jobs:
     steps:
     - uses: actions/checkout@v4
     - uses: mamba-org/setup-micromamba@v2
-    - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+    - run: rustup toolchain install 1.100 --profile minimal && rustup default 1.100
     - run: PATH="$PATH:$(tests/cluster/programs cargo-deny)" cargo deny --locked check advisories

@@ -70,7 +70,7 @@ fn print(screen: &mut Screen, explanation: &Explanation) -> io::Result<()> {
     });
     if let Some(WorkloadExplanation { workload, pods, pending, wanted, .. }) = &explanation.workload {
         let pending = if *pending > 0 { format!(" ({pending} Pending)") } else { String::new() };
-        let wanted = wanted.map(|count| format!(" and wants {count}")).unwrap_or_default();
+        let wanted = wanted.map_or_default(|count| format!(" and wants {count}"));
         screen.heading(format_args!("{workload} has {}{pending}{wanted}", counted(*pods, "pod")))?;
     } else if let Some(title) = &pod_title {
         screen.heading(format_args!("Pod {title}"))?;

@@ -113,6 +113,6 @@ impl References {
         let policy = &snapshot.namespace_info(query.input.namespace).policy;
         let container_visibility =
             |location| container_visibility(query.input.pod, location, policy, snapshot.facts(self.answers(query)));
-        query.location.map(container_visibility).unwrap_or_default()
+        query.location.map_or_default(container_visibility)
     }
 }

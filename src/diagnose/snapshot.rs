@@ -138,7 +138,7 @@ impl ClusterSnapshot {
     }
 
     fn assign(&self, labels: Option<NamespaceLabels>) -> NamespaceInfo {
-        let assignment = labels.as_ref().map(NamespaceAssignment::from_labels).unwrap_or_default();
+        let assignment = labels.as_ref().map_or_default(NamespaceAssignment::from_labels);
         let mode = match (&self.registration, &labels) {
             (Some(registration), Some(labels)) => registration.mode(labels),
             (Some(registration), None) if !registration.is_installed() => EffectiveMode::NotInstalled,

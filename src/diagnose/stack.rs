@@ -60,7 +60,7 @@ impl StackComponent {
         let repository = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(start, _)| start);
         // A mirror may rename an image, and NVIDIA's charts name the container after it: `nvidia-dcgm-ctr`.
         let name = container.name.trim_end_matches("-ctr");
-        let renamed = name.strip_prefix("nvidia-").map(|rest| format!("nvidia/{rest}")).unwrap_or_default();
+        let renamed = name.strip_prefix("nvidia-").map_or_default(|rest| format!("nvidia/{rest}"));
         let ends_it = |end: &&str| {
             let starts = [repository, name, &renamed].map(|text| text.strip_suffix(end));
             starts.into_iter().flatten().any(|start| start.is_empty() || start.ends_with('/'))

@@ -66,7 +66,7 @@ pub enum Recipients<'a> {
 /// Returns the text that the pattern's `*` stands for, if the key matches the pattern.
 pub fn capture<'a>(pattern: &str, key: &'a str) -> Option<&'a str> {
     match pattern.split_once('*') {
-        Some((start, end)) => key.strip_prefix(start)?.strip_suffix(end),
+        Some((start, end)) => key.strip_circumfix(start, end),
         None => (key == pattern).then_some(""),
     }
 }

@@ -59,7 +59,7 @@ fn scaled(quantity: &str, decimals: i64) -> u64 {
 }
 
 fn parse(quantity: &str, decimals: i64) -> Option<u64> {
-    let unsigned = quantity.strip_prefix(['+', '-']).unwrap_or(quantity);
+    let unsigned = quantity.trim_prefix(['+', '-']);
     let number_length = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
     let (number, suffix) = unsigned.split_at(number_length);
     let (twos, tens): (u32, i64) = match suffix {

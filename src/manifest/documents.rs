@@ -29,7 +29,7 @@ impl<'t> DocumentText<'t> {
     pub fn parts(self, parts: impl IntoIterator<Item = &'t str>) -> impl Iterator<Item = Self> {
         let (mut counted, mut lines_before) = (0, self.lines_before);
         parts.into_iter().map(move |text| {
-            let start = text.as_ptr().addr() - self.text.as_ptr().addr();
+            let start = self.text.substr_range(text).expect("a part of this document").start;
             lines_before += memchr_iter(b'\n', &self.text.as_bytes()[counted..start]).count() as u32;
             counted = start;
             Self { text, lines_before, ..self }

@@ -91,8 +91,8 @@ fn cut_json(text: &str) -> Option<(String, Vec<&str>)> {
     }
     let list = serde_json::from_str::<JsonList>(text).ok()?.items.get();
     let items: Vec<&RawValue> = serde_json::from_str(list).ok()?;
-    let start = list.as_ptr().addr() - text.as_ptr().addr();
-    let head = format!("{}null{}", &text[..start], &text[start + list.len()..]);
+    let place = text.substr_range(list)?;
+    let head = format!("{}null{}", &text[..place.start], &text[place.end..]);
     Some((head, items.into_iter().map(RawValue::get).collect()))
 }
 

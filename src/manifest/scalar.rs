@@ -15,7 +15,7 @@ pub fn resolve(text: Cow<str>, style: ScalarStyle, tag: Option<&Tag>) -> Value {
         }
         Some(tag) if tag.suffix() == "binary" => {
             let bytes = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>());
-            bytes.ok().map(|bytes| String::from_utf8_lossy(&bytes).into())
+            bytes.ok().map(|bytes| String::from_utf8_lossy_owned(bytes).into())
         }
         _ => None,
     };
@@ -37,7 +37,7 @@ pub fn plain(text: &str) -> Option<Value> {
 }
 
 fn integer(number: &str) -> Option<Value> {
-    let unsigned = number.strip_prefix(['+', '-']).unwrap_or(number);
+    let unsigned = number.trim_prefix(['+', '-']);
     let (radix, digits) = match unsigned.split_at_checked(2) {
         Some(("0x" | "0X", digits)) => (16, digits),
         Some(("0o" | "0O", digits)) => (8, digits),

@@ -123,7 +123,7 @@ async fn read_and_admit(
 /// How long a review may wait. It is most of the timeout that the API server names, so that our own message still gets
 /// through.
 fn patience(uri: &Uri) -> Duration {
-    let seconds = uri.query().and_then(|query| query.strip_prefix("timeout=")?.strip_suffix('s')?.parse().ok());
+    let seconds = uri.query().and_then(|query| query.strip_circumfix("timeout=", 's')?.parse().ok());
     Duration::from_millis(800) * seconds.unwrap_or(10).min(30)
 }
 

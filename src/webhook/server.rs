@@ -1,6 +1,5 @@
 //! Serves HTTP/1.1 on a port, within limits on connections, headers and time.
 
-use std::convert::Infallible;
 use std::error::Error;
 use std::io;
 use std::pin::pin;
@@ -125,7 +124,7 @@ async fn serve_http(
 ) -> hyper::Result<()> {
     let service = service_fn(move |request| {
         activity.touch();
-        (routes.0)(request, activity.clone()).map(Ok::<_, Infallible>)
+        (routes.0)(request, activity.clone()).map(Ok::<_, !>)
     });
     // With `writev` an answer is not copied, and so keeps its room until it has been sent. No client of ours reads
     // the date, and the API server would parse it for each pod.

@@ -81,7 +81,7 @@ impl Reply {
 pub fn json_routes(answer: impl Fn(&str, &str) -> String + Copy + Send + Sync + 'static) -> Routes {
     Routes::new(move |request, _| async move {
         let (head, body) = request.into_parts();
-        let body = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        let body = body.collect().await.map_or_default(|body| body.to_bytes());
         gpuveil::json_response(answer(head.uri.path(), str::from_utf8(&body).unwrap()))
     })
 }

@@ -20,8 +20,7 @@ pub fn lines(result: &PodResult) -> io::Result<Vec<String>> {
         let holder = parent.resolve(object.value).ok();
         if last_parent.replace(parent) != Some(parent) {
             let place = if parent.is_root() { object.kind.to_owned() } else { field_path(parent.as_str()) };
-            let name =
-                holder.and_then(|holder| holder["name"].as_str()).map(|name| format!(" ({name})")).unwrap_or_default();
+            let name = holder.and_then(|holder| holder["name"].as_str()).map_or_default(|name| format!(" ({name})"));
             lines.push(format!("@@ line {}: {place}{name} @@", object.line(operation.path().as_str())));
         }
 

@@ -98,7 +98,7 @@ impl SarifFormat {
     fn uri(&self, file: &str) -> String {
         let path =
             if file == "-" { "stdin".into() } else { Path::new(file).canonicalize().unwrap_or_else(|_| file.into()) };
-        let path = path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy();
+        let path = path.trim_prefix(&self.root).to_string_lossy();
         let uri = utf8_percent_encode(&path, ESCAPED_IN_URI).to_string();
         if uri.starts_with('/') { format!("file://{uri}") } else { uri }
     }

@@ -77,7 +77,7 @@ impl TextFormat {
 
     fn write_title(&self, out: &mut Vec<u8>, result: &PodResult, end: &str) -> io::Result<()> {
         let place = if result.is_built_in { String::new() } else { format!(" at {}", field_path(&result.path)) };
-        let rendering = result.rendered_from.map(|name| format!(", from {name}")).unwrap_or_default();
+        let rendering = result.rendered_from.map_or_default(|name| format!(", from {name}"));
         let title = format!("{}:{}: {}{place}{rendering}", result.file, result.line, result.object.title());
         let outcome = match (result.allowed, result.has(Action::Change)) {
             (false, _) => (RED.bold(), "denied"),

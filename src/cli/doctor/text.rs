@@ -65,7 +65,7 @@ fn print_pool(screen: &mut Screen, pool: &Pool) -> io::Result<()> {
 pub fn print_probe(screen: &mut Screen, report: &ProbeReport) -> io::Result<()> {
     screen.say(0, format_args!("Probed in the namespace {}, with the image {}.", report.namespace, report.image))?;
     for pods in report.pods.chunk_by(|one, other| one.node == other.node) {
-        let pool = pods[0].pool.as_ref().map(|name| format!(", of the pool {name}")).unwrap_or_default();
+        let pool = pods[0].pool.as_ref().map_or_default(|name| format!(", of the pool {name}"));
         screen.section(format_args!("Node {}{pool}", pods[0].node))?;
         pods.iter().try_for_each(|pod| print_probe_result(screen, pod))?;
     }

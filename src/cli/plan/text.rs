@@ -36,7 +36,7 @@ pub fn print_plan(screen: &mut Screen, report: &PlanReport) -> io::Result<()> {
         if namespace.workloads.is_empty() && today.is_none() {
             continue;
         }
-        let today = today.map(|today| format!("; today {}", setting(today))).unwrap_or_default();
+        let today = today.map_or_default(|today| format!("; today {}", setting(today)));
         screen.section(format_args!("Namespace {} ({}{today})", namespace.name, setting(&namespace.setting)))?;
         if summary.differences.is_some() { differences(screen, namespace)? } else { outcomes(screen, namespace)? }
     }

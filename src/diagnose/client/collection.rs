@@ -44,7 +44,7 @@ impl Collection {
     /// The objects of a kind that is known only by its names, such as a custom resource.
     pub fn at(api_version: &str, plural: &str, namespace: Option<&str>) -> Self {
         let root = if api_version.contains('/') { "apis" } else { "api" };
-        let scope = namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default();
+        let scope = namespace.map_or_default(|name| format!("namespaces/{name}/"));
         Self::new(vec![format!("/{root}/{api_version}/{scope}{plural}")], plural)
     }
 

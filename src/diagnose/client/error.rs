@@ -79,7 +79,7 @@ pub fn describe_error(error: kube::Error, server: &str) -> ReadError {
         ) => ReadError::Credentials(format!("your client certificate and its key cannot be used: {error}")),
         other => {
             let causes = std::iter::successors(Some(&other as &dyn Error), |error| (*error).source());
-            ReadError::Unreachable { server, cause: causes.last().map(ToString::to_string).unwrap_or_default() }
+            ReadError::Unreachable { server, cause: causes.last().map_or_default(ToString::to_string) }
         }
     }
 }

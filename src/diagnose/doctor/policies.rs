@@ -38,7 +38,7 @@ fn expiring(name: &str, policy: &Policy, snapshot: &ClusterSnapshot) -> impl Ite
             ExpiryState::EndsSoon => ("runs out", "Renew it if it is still needed."),
             ExpiryState::RunOut => ("ran out", "Renew it or remove it."),
         };
-        let reason = permission.reason.as_ref().map(|reason| format!(" ({})", Quoted(reason))).unwrap_or_default();
+        let reason = permission.reason.as_ref().map_or_default(|reason| format!(" ({})", Quoted(reason)));
         Some(format!("In the GpuPolicy {}, {list}[{index}]{reason} {verb} on {expiry}. {advice}", Quoted(name)))
     })
 }

@@ -30,7 +30,7 @@ pub struct ObjectName {
 }
 
 impl FromStr for ObjectName {
-    type Err = std::convert::Infallible;
+    type Err = !;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (kind, name) = text.split_once('/').unwrap_or(("pod", text));

@@ -39,7 +39,7 @@ fn of_pod(pod: &PodExplanation) -> Cause {
     let leaks = running().flat_map(|container| container.leaks.iter().map(move |leak| (leak, &container.name)));
     let with = |sees| running().find(|container| container.sees == sees).map(|container| Quoted(&container.name));
     if running().next().is_none() {
-        let message = pod.reported.as_ref().map(|message| format!(" The kubelet says: {message}")).unwrap_or_default();
+        let message = pod.reported.as_ref().map_or_default(|message| format!(" The kubelet says: {message}"));
         Cause::new(CauseId::Finished, format!("The pod has ended, and holds no GPU now.{message}"), "")
     } else if let Some((leak, name)) = leaks.min() {
         let verb = if leak.certainty == Certainty::Certain { "sees" } else { "may see" };

@@ -34,7 +34,7 @@ impl Workspace {
 
     /// Where the copy of a file or a folder goes. Copies stand to each other as their canonical originals do.
     pub fn copy_of(&self, original: &Path) -> PathBuf {
-        self.folder.path().join("copy").join(original.strip_prefix("/").unwrap_or(original))
+        self.folder.path().join("copy").join(original.trim_prefix("/"))
     }
 
     /// Runs a command, and returns its output. The error's kind is `NotFound` if the program is not installed.

@@ -43,8 +43,7 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
 
 fn may_select_a_gpu(value: &str, count: u64) -> bool {
     let first = value.split(',').next().unwrap_or_default().trim();
-    let digits =
-        first.strip_prefix('+').unwrap_or(first).split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+    let digits = first.trim_prefix('+').split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
     first.starts_with("GPU-")
         || first.starts_with("MIG-")
         || first.contains("$(")

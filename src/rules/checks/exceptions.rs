@@ -41,7 +41,7 @@ pub fn findings<'a>(
             Some((expiry, ExpiryState::EndsSoon)) if action == Action::Deny => ending.push(to_renew("runs", expiry)),
             _ => {}
         }
-        let reason = exception.reason.as_ref().map(|reason| format!(": {}", Quoted(reason))).unwrap_or_default();
+        let reason = exception.reason.as_ref().map_or_default(|reason| format!(": {}", Quoted(reason)));
         excused.push(RuleMatch { fix: format!("That is excused by {name}{reason}.").into(), ..part });
     }
 

@@ -67,7 +67,7 @@ fn find<'a>(pod: &'a ClassifiedPod<'a>) -> Vec<RuleMatch<'a>> {
         } else {
             "the pod will wait, because no one node has all the kinds of GPU that it requests".into()
         };
-        let pointer = containers.clone().next().map(|container| container.pointer("/resources")).unwrap_or_default();
+        let pointer = containers.clone().next().map_or_default(|container| container.pointer("/resources"));
         RuleMatch::new(containers, pointer, cause, "Request fewer, or split the work over several pods.")
     } else {
         let pointer = if pod.spec.node_selector.is_empty() { "/spec/affinity" } else { "/spec/nodeSelector" };

@@ -95,8 +95,8 @@ mod tests {
         let listed = PodEnding::Listed(vec!["/dev/nvidia3".into()]);
         assert_eq!(ended(0, "devices: /dev/nvidia3 /dev/dri/renderD*\n"), Some(listed));
         assert_eq!(ended(0, "devices: /dev/nvidia[0-9]* /dev/dri/renderD*\n"), Some(PodEnding::Listed(vec![])));
-        assert!(matches!(ended(0, ""), Some(PodEnding::Failed(_))));
-        assert!(matches!(ended(137, "devices: "), Some(PodEnding::Failed(_))));
+        std::assert_matches!(ended(0, ""), Some(PodEnding::Failed(_)));
+        std::assert_matches!(ended(137, "devices: "), Some(PodEnding::Failed(_)));
         assert_eq!(of_state(json!({"waiting": {"reason": "ContainerCreating"}})), None);
         assert_eq!(of_status(json!({"phase": "Pending"})), None);
     }

@@ -107,7 +107,7 @@ impl<'a> PodRunner<'a> {
         // A sandbox that cannot be made, and a pull that takes long, show only in events.
         let events = Collection::of::<Event>(Some(self.namespace)).with_fields(format!("involvedObject.name={name}"));
         let newest = self.reader.all::<Event>(&events).await.unwrap_or_default().pop().and_then(|event| event.message);
-        let event = newest.map(|message| format!(" Its last event: {message}")).unwrap_or_default();
+        let event = newest.map_or_default(|message| format!(" Its last event: {message}"));
         let limit = humantime::format_duration(self.timeout);
         PodEnding::Failed(format!("It did not finish within {limit} (see --probe-timeout).{event}"))
     }
