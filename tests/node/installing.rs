@@ -95,12 +95,17 @@ fn a_certificate_from_elsewhere_is_served_and_renewed_without_a_restart() {
 }
 
 #[test]
-#[ignore = "needs a node: tests/node/run"]
-fn the_image_is_one_small_file() {
-    let archive = Lab::open().state.join("gpuveil.tar");
-    let bytes = fs::metadata(&archive).unwrap().len();
+#[ignore = "needs a node and GPUVEIL_TEST_BINARY: tests/node/run"]
+fn the_optimized_image_is_small() {
+    let bytes = fs::metadata(Lab::open().state.join("gpuveil.tar")).unwrap().len();
     println!("the image has {bytes} bytes");
     assert!(bytes < 25_000_000);
+}
+
+#[test]
+#[ignore = "needs a node: tests/node/run"]
+fn the_image_is_one_file() {
+    let archive = Lab::open().state.join("gpuveil.tar");
     let list = r#"for layer in $(tar -tf "$0" | grep -E '^[0-9a-f]+\.tar$'); do tar -xOf "$0" "$layer" | tar -t; done"#;
     assert_eq!(run(Command::new("sh").args(["-c", list]).arg(archive), "").succeeded().stdout, "gpuveil\n");
 }
