@@ -64,7 +64,15 @@ impl Installed {
         eventually(200, || this.server.admin("/readyz").status);
         eventually(hidden(), || this.cpu_variables("enforce"));
         eventually(403, || this.try_out("enforce", &pod("probe", &[CPU_APP, TOLERATING])).status);
+        eventually(true, || this.has_loaded_the_secret_probe());
         this
+    }
+
+    /// The API server loads admission policies up to a second later than webhooks. The server is not asked, because it
+    /// would remember the answer.
+    fn has_loaded_the_secret_probe(&self) -> bool {
+        let event = json!({"metadata": {"name": "probe", "labels": {"gpuveil.io/probe": "secret"}}, "involvedObject": {"namespace": "plain"}});
+        self.post("/api/v1/namespaces/plain/events?dryRun=All", &event).text.contains("no params found")
     }
 
     /// Starts another replica, which reaches the API server through a relay.
