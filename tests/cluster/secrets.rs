@@ -108,9 +108,7 @@ fn pods_share_a_probe_and_only_the_server_is_answered() {
     assert!((1.0..=2.0).contains(&(probes(&cluster) - before)), "{} probes", probes(&cluster) - before);
 
     cluster.entrust("dirty", TENANT);
-    let event = yaml("{metadata: {name: e, labels: {gpuveil.io/probe: secret}}, involvedObject: {namespace: dirty}}");
-    let answers =
-        |user| cluster.call(user, "POST", "/api/v1/namespaces/dirty/events?dryRun=All", &event).warnings.len();
+    let answers = |user| cluster.send_secret_probe(user, "dirty").warnings.len();
     assert_eq!((answers(TENANT), answers(ADMIN)), (0, 2));
     assert_eq!(cluster.get("/api/v1/events?labelSelector=gpuveil.io/probe").ok()["items"], json!([]));
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::authorities::REGISTRATIONS;
 use super::control_plane::{ADMIN, ControlPlane};
+use super::http::Reply;
 use super::pods::{CPU_APP, TOLERATING, hidden, pod};
 use super::relay::Relay;
 use super::server::Server;
@@ -64,15 +65,16 @@ impl Installed {
         eventually(200, || this.server.admin("/readyz").status);
         eventually(hidden(), || this.cpu_variables("enforce"));
         eventually(403, || this.try_out("enforce", &pod("probe", &[CPU_APP, TOLERATING])).status);
-        eventually(true, || this.has_loaded_the_secret_probe());
+        // The API server loads admission policies up to a second later than webhooks.
+        eventually(true, || this.send_secret_probe(ADMIN, "plain").text.contains("no params found"));
         this
     }
 
-    /// The API server loads admission policies up to a second later than webhooks. The server is not asked, because it
-    /// would remember the answer.
-    fn has_loaded_the_secret_probe(&self) -> bool {
-        let event = json!({"metadata": {"name": "probe", "labels": {"gpuveil.io/probe": "secret"}}, "involvedObject": {"namespace": "plain"}});
-        self.post("/api/v1/namespaces/plain/events?dryRun=All", &event).text.contains("no params found")
+    /// Sends the Secret probe's Event as this user. The server is not involved, so it remembers no answer.
+    pub fn send_secret_probe(&self, user: &str, namespace: &str) -> Reply {
+        let metadata = json!({"name": "probe", "labels": {"gpuveil.io/probe": "secret"}});
+        let event = json!({"metadata": metadata, "involvedObject": {"namespace": namespace}});
+        self.call(user, "POST", &format!("/api/v1/namespaces/{namespace}/events?dryRun=All"), &event)
     }
 
     /// Starts another replica, which reaches the API server through a relay.
